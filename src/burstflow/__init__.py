@@ -1,0 +1,49 @@
+"""Gene networks, hidden proteins and simulations from single-cell RNA time courses."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from burstflow.errors import BurstflowError, FitError, InputError, OutputError
+
+if TYPE_CHECKING:
+    from burstflow import datasets
+    from burstflow.api.building import from_weights
+    from burstflow.api.fitted import FittedModel
+    from burstflow.api.fitting import fit, load
+    from burstflow.api.model import Model
+
+__all__ = [
+    "BurstflowError",
+    "FitError",
+    "FittedModel",
+    "InputError",
+    "Model",
+    "OutputError",
+    "datasets",
+    "fit",
+    "from_weights",
+    "load",
+]
+
+# JAX and AnnData take seconds to import, so they wait until a name is first used.
+_HOMES = {
+    "FittedModel": "api.fitted",
+    "Model": "api.model",
+    "fit": "api.fitting",
+    "from_weights": "api.building",
+    "load": "api.fitting",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name == "datasets":
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

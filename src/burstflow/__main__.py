@@ -1,0 +1,3 @@
+from burstflow.cli.main import main
+
+main()

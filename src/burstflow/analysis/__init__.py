@@ -1,0 +1,1 @@
+"""Questions put to a model, answered as tables and AnnData."""

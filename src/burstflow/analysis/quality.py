@@ -1,0 +1,73 @@
+"""How near a free simulation comes to the cells that the model was fitted on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from burstflow.analysis.distances import Sample, correlation_error, energy_distance, wasserstein_distances
+from burstflow.analysis.simulation import simulate_experiment
+from burstflow.io.course import TimeCourse
+from burstflow.model.system import System
+from burstflow.progress import Progress, silent
+
+_SIMULATED_CELLS = 512
+_MOST_REAL_CELLS = 1024
+# A gene is not reproduced when its distance passes this multiple of its floor, plus this margin.
+_FAILING_RATIO = 1.5
+_FAILING_MARGIN = 0.03
+
+
+@dataclass(frozen=True)
+class FitQuality:
+    """Distances on log1p counts, over the times after the first.
+
+    Each is taken to one half of the real cells: from the simulation (`model`), from the other half
+    (`floor`, what sampling alone gives), and from the first time's cells (`unchanging`).
+    """
+
+    distances: pd.DataFrame
+    """A row for each measure."""
+    genes: pd.DataFrame
+    """Each gene's Wasserstein distance, worst first, and whether the gene is `reproduced`."""
+
+    @property
+    def failed_genes(self) -> list[str]:
+        return list(self.genes.index[~self.genes["reproduced"]])
+
+
+def assess_fit(
+    system: System, course: TimeCourse, rng: np.random.Generator, progress: Progress = silent
+) -> FitQuality:
+    times = system.clock.times
+    simulation = simulate_experiment(system, system.protocol, times[1:], _SIMULATED_CELLS, rng, progress=progress)
+    simulated = np.split(np.log1p(simulation.X), len(times) - 1)
+    real = [
+        np.log1p(course.counts[rng.permutation(span.stop - span.start)[:_MOST_REAL_CELLS] + span.start])[:, course.gene_order]
+        for span in course.snapshots(system.protocol).spans
+    ]  # fmt: skip
+    halves = [[cells[start::2] for cells in real[1:]] for start in (0, 1)]
+    rivals = {
+        "model": (simulated, simulated),
+        "floor": halves[::-1],
+        "unchanging": ([real[0]] * len(simulated),) * 2,
+    }
+    distances, genes = {}, {}
+    for name, samples in rivals.items():
+        (one, one_by_gene), (other, other_by_gene) = map(compare_courses, samples, halves)
+        distances[name], genes[name] = (one + other) / 2, (one_by_gene + other_by_gene) / 2
+    table = pd.DataFrame(genes, index=simulation.var_names)
+    excess = table["model"] - (_FAILING_RATIO * table["floor"] + _FAILING_MARGIN)
+    table["reproduced"] = excess <= 0
+    return FitQuality(pd.DataFrame(distances), table.iloc[np.argsort(-excess.to_numpy())])
+
+
+def compare_courses(first: list[Sample], second: list[Sample]) -> tuple[pd.Series, np.ndarray]:
+    """Three distances between samples taken at the same times, and each gene's Wasserstein-1."""
+    by_gene = np.mean(list(map(wasserstein_distances, first, second)), axis=0)
+    measures = {
+        "energy distance": np.mean(list(map(energy_distance, first, second))),
+        "Wasserstein distance": by_gene.mean(),
+        "correlation error": correlation_error(np.concatenate(first), np.concatenate(second)),
+    }
+    return pd.Series(measures), by_gene

@@ -1,0 +1,1 @@
+"""What users call: short drivers over the layers below."""

@@ -1,0 +1,42 @@
+"""A model together with the cells that it was fitted on."""
+
+from dataclasses import dataclass
+
+import anndata as ad
+
+from burstflow.analysis.export import fitted_adata
+from burstflow.analysis.quality import FitQuality, assess_fit
+from burstflow.analysis.summary import summarise
+from burstflow.api.model import Model
+from burstflow.api.options import Seed, generator_from, reporting
+from burstflow.inference.loop import Convergence
+from burstflow.io.model_file import Fit, pack_model
+from burstflow.progress import Progress
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedModel(Model):
+    """What `fit` returns."""
+
+    fit: Fit
+
+    @property
+    def convergence(self) -> Convergence:
+        """Whether the loop `converged`, and the `reason` that it stopped."""
+        return self.fit.inference.convergence
+
+    def quality(self, *, rng: Seed = 0, progress: bool | Progress = True) -> FitQuality:
+        """Simulate freely, and measure the distance to the real cells beside its floor."""
+        with reporting(progress) as report:
+            return assess_fit(self.system, self.fit.course, generator_from(rng), report)
+
+    def summary(self, *, progress: bool | Progress = True) -> str:
+        """What was read and assumed, how the fit ended, and how well it gives back the data."""
+        return summarise(self.fit, self.edges(), self.quality(progress=progress))
+
+    def to_adata(self) -> ad.AnnData:
+        """The real cells, with their proteins, modes, velocities and couplings."""
+        return fitted_adata(self.system, self.fit)
+
+    def to_saved(self) -> ad.AnnData:
+        return pack_model(self.to_adata(), self.system, self.fit)

@@ -1,0 +1,46 @@
+"""Arguments and options that several commands share."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+_NUMBERS = re.compile(r"\s*(-?[\d.]+(e[-+]?\d+)?(,\s*|\s+|$))+")
+
+Data = Annotated[Path, Argument(help="An .h5ad file of raw counts, with each cell's time.")]
+ModelFile = Annotated[Path, Argument(help="A model.h5ad that `burstflow fit` wrote.")]
+OutFolder = Annotated[Path, Option("--out", help="The folder for the results.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace results that already exist.")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Calibrate = Annotated[
+    bool, Option(help="--no-calibrate runs the paper's method once, with no error bars.")
+]
+TimeKey = Annotated[str | None, Option(help="The column of obs with times.", show_default="time")]
+TimeUnit = Annotated[str | None, Option(help="The unit of the times.", metavar="h|d|min")]
+Layer = Annotated[str | None, Option(help="The layer with raw counts.", show_default="looked for")]
+CellTypeKey = Annotated[
+    str | None, Option(help="The column of obs with cell types.", show_default="cell_type")
+]
+DepthKey = Annotated[
+    str | None, Option(help="The column of obs with sequencing depth.", show_default="depth")
+]
+Times = Annotated[
+    list[float] | None,
+    Option(help="Times to record, as in --times 0 24 96.", show_default="those measured"),
+]
+
+
+def spread_times(words: list[str]) -> list[str]:
+    """Rewrite `--times 0 24` and `--times 0,24` as `--times 0 --times 24`, which Typer reads."""
+    spread: list[str] = []
+    for word in words:
+        option, _, value = word.partition("=")
+        for part in [option, value] if option == "--times" and value else [word]:
+            if "--times" in spread[-2:] and _NUMBERS.fullmatch(part):
+                numbers = part.replace(",", " ").split()
+                spread = spread[:-1] if spread[-1] == "--times" else spread
+                spread += [token for number in numbers for token in ("--times", number)]
+            else:
+                spread.append(part)
+    return spread

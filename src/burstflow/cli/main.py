@@ -1,0 +1,46 @@
+"""The entry point, and the exit codes."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import burstflow as bf
+from burstflow.cli import fitting, predicting
+from burstflow.cli.arguments import spread_times
+from burstflow.cli.process import configure_process
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (fitting.demo, fitting.fit, predicting.simulate):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"burstflow {bf.__version__}")
+        raise typer.Exit
+
+
+@app.callback(help=bf.__doc__)
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def run(words: list[str]) -> None:
+    """Exit with 0 on success, 1 on a refusal, 2 on wrong usage, and 130 on an interrupt."""
+    try:
+        app(spread_times(words), prog_name="burstflow")
+    except bf.BurstflowError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
+
+
+def main() -> None:
+    configure_process()
+    run(sys.argv[1:])

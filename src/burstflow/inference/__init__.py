@@ -1,0 +1,1 @@
+"""Fitting the model to snapshots, on arrays and frozen records alone."""

@@ -1,0 +1,170 @@
+"""The paper's Algorithm 1: alternate trajectories, network and modes until the network settles."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from burstflow.inference.interpolation import FIRST_SWITCH
+from burstflow.inference.mixture import Mixture, active_evidence
+from burstflow.inference.modes import NETWORK_SAY, agreement, assign_modes, read_cells
+from burstflow.inference.regression import Observations, fit_network
+from burstflow.inference.snapshots import Panel
+from burstflow.inference.trajectories import Annealing, deal_cells, draw_trajectories
+from burstflow.model.parameters import Kinetics, Network, Parameters, empty_network
+from burstflow.model.regulation import activity
+from burstflow.progress import Progress, silent
+
+_LOWEST_TEMPERATURE = 0.1
+_ROUNDS_TO_FULL_SAY = 15
+# The first networks come from nearly blind trajectories, and are left out of the running mean.
+_WARM_UP_ROUNDS = 5
+_REGRESSION_STEPS = 40
+# Movement is judged over several rounds, so that one quiet round cannot end the loop.
+_QUIET_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class LoopSettings:
+    penalty: float = 0.3
+    """The L1 weight, as a multiple of the paper's `N / (20 (1 + sqrt G))`."""
+    tolerance: float = 0.02
+    """The loop stops when a round moves the running mean by less than this share of its size."""
+    fewest_rounds: int = 20
+    most_rounds: int = 40
+    most_trajectories: int = 512
+    largest_batch: int = 128
+
+
+@dataclass(frozen=True)
+class Convergence:
+    converged: bool
+    reason: str
+    movement: Float[np.ndarray, " rounds"]
+    """How far each round moved the running mean, as a share of its size."""
+    transport_converged: float
+    """The share of transport problems, over all rounds, that met their tolerance."""
+
+
+@dataclass(frozen=True)
+class LoopResult:
+    network: Network
+    """The running mean. It predicts a mode by the plain sigmoid, so it holds the floor within."""
+    observations: Observations
+    """The last round's trajectories."""
+    penalty: float
+    convergence: Convergence
+
+
+class _State(eqx.Module):
+    network: Network
+    mean: Network
+    evidence: Float[Array, "times genes width"]
+    agreement: Float[Array, "times genes width"]
+    switch: Float[Array, "times genes width"]
+    key: PRNGKeyArray
+
+
+def run_loop(
+    panel: Panel,
+    mixture: Mixture,
+    kinetics: Kinetics,
+    settings: LoopSettings,
+    seed: int,
+    progress: Progress = silent,
+) -> LoopResult:
+    batches, size = _batch_shape(panel, settings)
+    n_points = len(panel.times) * batches * size
+    penalty = float(settings.penalty * n_points / (20 * (1 + np.sqrt(panel.n_genes))))
+    state = _start(panel, mixture, seed)
+    movement, solved = [], []
+    for number in range(1, settings.most_rounds + 1):
+        state, observations, report = _round(
+            state, panel, mixture, kinetics, penalty, float(number), batches, size
+        )
+        movement.append(float(report[0]))
+        solved.append(float(report[1]))
+        progress("Inferring trajectories and network", number, settings.most_rounds)
+        moving = float(np.mean(movement[-_QUIET_ROUNDS:]))
+        if converged := number >= settings.fewest_rounds and moving < settings.tolerance:
+            break
+    reason = (
+        f"the network settled after {number} rounds"
+        if converged
+        else f"the network still moved by {moving:.1%} a round at the limit of {number} rounds"
+    )
+    convergence = Convergence(converged, reason, np.array(movement), float(np.mean(solved)))
+    return LoopResult(state.mean, observations, penalty, convergence)
+
+
+def _batch_shape(panel: Panel, settings: LoopSettings) -> tuple[int, int]:
+    """Batches for about as many trajectories as there are cells at a typical time."""
+    typical = np.median(np.asarray(panel.present).sum(axis=1))
+    wanted = np.clip(typical, 32, settings.most_trajectories)
+    batches = int(np.ceil(wanted / settings.largest_batch))
+    return batches, 8 * int(np.ceil(wanted / batches / 8))
+
+
+@jax.jit
+def _start(panel: Panel, mixture: Mixture, seed: int) -> _State:
+    key, start_key = jax.random.split(jax.random.key(seed))
+    tie_break, chance = jax.random.uniform(start_key, (2, *panel.counts.shape))
+    network = empty_network(panel.n_genes, panel.conditions.stimulus.shape[1])
+    return _State(
+        network=network,
+        mean=network,
+        evidence=active_evidence(mixture, panel.counts, panel.depth) + 0.01 * tie_break,
+        agreement=jnp.zeros_like(chance),
+        switch=(0.1 + 0.8 * chance).at[0].set(FIRST_SWITCH),
+        key=key,
+    )
+
+
+@partial(jax.jit, static_argnames=("batches", "size"))
+def _round(
+    state: _State,
+    panel: Panel,
+    mixture: Mixture,
+    kinetics: Kinetics,
+    penalty: float,
+    number: float,
+    batches: int,
+    size: int,
+) -> tuple[_State, Observations, tuple[Array, Array]]:
+    key, deal_key, draw_key = jax.random.split(state.key, 3)
+    plain = eqx.tree_at(lambda k: k.levels, kinetics, kinetics.levels.at[0].set(0))
+
+    say = NETWORK_SAY * jnp.minimum((number - 1) / _ROUNDS_TO_FULL_SAY, 1)
+    active = assign_modes(state.evidence + say * state.agreement, mixture.active_share, panel.present)
+    readout = read_cells(mixture, panel.counts, panel.depth, active)
+
+    temperature = jnp.maximum(1.5 * np.log(panel.n_genes + 1) / number, _LOWEST_TEMPERATURE)
+    drawn = draw_trajectories(
+        Parameters(state.network, plain),
+        panel,
+        readout,
+        state.switch,
+        deal_cells(panel, batches, size, deal_key),
+        Annealing(temperature, trust=1 - 1 / jnp.asarray(number)),
+        draw_key,
+    )
+
+    level = jnp.take_along_axis(readout.level, drawn.cell[:, None], axis=2)
+    observations = Observations(drawn.protein, level, panel.conditions)
+    network = fit_network(state.network, observations, penalty, _REGRESSION_STEPS)
+
+    predicted = jax.vmap(partial(activity, Parameters(network, plain)))(drawn.protein, panel.conditions)
+    write = jax.vmap(lambda by_cell, cell, values: by_cell.at[:, cell].set(values))
+    agreed = write(state.agreement, drawn.cell, agreement(predicted, mixture.levels[0]))
+    switch = state.switch.at[:-1].set(write(state.switch[:-1], drawn.cell[:-1], drawn.switch))
+
+    share = 1 / jnp.maximum(number - _WARM_UP_ROUNDS, 1)
+    mean = jax.tree.map(lambda old, new: old + share * (new - old), state.mean, network)
+    # The added 1 lets a network with no edges settle too.
+    movement = jnp.linalg.norm(mean.edges - state.mean.edges) / (1 + jnp.linalg.norm(mean.edges))
+    state = _State(network, mean, state.evidence, agreed, switch, key)
+    return state, observations, (movement, drawn.transport_converged.mean())

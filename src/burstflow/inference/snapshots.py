@@ -1,0 +1,72 @@
+"""The data as inference sees them."""
+
+from dataclasses import dataclass
+
+import equinox as eqx
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from burstflow.model.conditions import Condition, Protocol
+from burstflow.model.parameters import select
+
+
+@dataclass(frozen=True)
+class Snapshots:
+    """Every cell of one group that shares a protocol, sorted by time."""
+
+    counts: Float[np.ndarray, "genes cells"]
+    depth: Float[np.ndarray, " cells"]
+    sizes: Int[np.ndarray, " times"]
+    times: Float[np.ndarray, " times"]
+    """Hours since the first snapshot."""
+    protocol: Protocol
+
+    @property
+    def spans(self) -> list[slice]:
+        """The cells of each time."""
+        ends = np.cumsum(self.sizes)
+        return [slice(end - size, end) for size, end in zip(self.sizes, ends, strict=True)]
+
+
+class Gap(eqx.Module):
+    """The stretch between two snapshots."""
+
+    duration: Float[Array, "*gaps"]
+    condition: Condition
+
+
+class Panel(eqx.Module):
+    """A random sample of the snapshots, padded to one width so that compiled code can scan it."""
+
+    counts: Float[Array, "times genes width"]
+    depth: Float[Array, "times width"]
+    present: Bool[Array, "times width"]
+    """False for padding, which comes last."""
+    times: Float[Array, " times"]
+    conditions: Condition
+    """Row t holds over the gap that ends at time t."""
+
+    @property
+    def n_genes(self) -> int:
+        return self.counts.shape[1]
+
+    @property
+    def gaps(self) -> Gap:
+        return Gap(self.times[1:] - self.times[:-1], select(self.conditions, slice(1, None)))
+
+
+def sample_panel(snapshots: Snapshots, most_cells: int, rng: np.random.Generator) -> Panel:
+    """Take up to `most_cells` cells of each time."""
+    # Rounding the width up lets similar datasets share compiled code.
+    width = min(most_cells, -(-int(snapshots.sizes.max()) // 32) * 32)
+    cells = np.stack(
+        [span.start + np.resize(rng.permutation(span.stop - span.start), width)
+         for span in snapshots.spans]
+    )  # fmt: skip
+    return Panel(
+        counts=snapshots.counts[:, cells].transpose(1, 0, 2).astype(np.float32),
+        depth=snapshots.depth[cells].astype(np.float32),
+        present=np.arange(width) < snapshots.sizes[:, None],
+        times=snapshots.times.astype(np.float32),
+        conditions=snapshots.protocol.until(snapshots.times),
+    )

@@ -1,0 +1,30 @@
+"""The hidden mRNA of the first time's cells, from which every simulation starts."""
+
+import numpy as np
+from jaxtyping import Array, Float
+
+from burstflow.inference.snapshots import Snapshots
+from burstflow.model.parameters import Cells
+
+STARTING_CELLS = 512
+
+
+def draw_first_mrna(snapshots: Snapshots, rng: np.random.Generator) -> Float[np.ndarray, "genes cells"]:
+    """Mean counts at depth 1, drawn from their gamma posterior given the first time's counts.
+
+    Sequencing these again gives back counts as spread as the real ones; sequencing the counts
+    themselves would add the Poisson noise twice.
+    """
+    first = snapshots.spans[0]
+    counts, depth = snapshots.counts[:, first].astype(float), snapshots.depth[first]
+    mean = counts.sum(axis=1, keepdims=True) / depth.sum() + 1e-9
+    excess = ((counts - mean * depth) ** 2 - counts).sum(axis=1, keepdims=True) / (depth**2).sum()
+    burst_size = np.maximum(excess / mean, 0.01)
+    cells = np.resize(rng.permutation(len(depth)), STARTING_CELLS)
+    shape, rate = mean / burst_size + counts[:, cells], 1 / burst_size + depth[cells]
+    return rng.gamma(shape, 1 / rate).astype(np.float32)
+
+
+def starting_cells(mrna: Float[Array, "genes cells"], protein_share: Array | float) -> Cells:
+    """A protein averages its mRNA's past, so it lies between the cell's mRNA and the mean."""
+    return Cells(mrna, protein_share * (mrna + mrna.mean(axis=1, keepdims=True)) / 2)

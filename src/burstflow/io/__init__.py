@@ -1,0 +1,1 @@
+"""Files and AnnData in, one checked time course out; and results written safely."""

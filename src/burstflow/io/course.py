@@ -1,0 +1,43 @@
+"""A checked time course: the one form in which data reach the rest of the package."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from burstflow.inference.snapshots import Snapshots
+from burstflow.model.conditions import Protocol
+from burstflow.model.system import Clock
+
+
+@dataclass(frozen=True)
+class TimeCourse:
+    """Genes and cells are in a canonical order, so their order in the file changes no result."""
+
+    counts: Int[np.ndarray, "cells genes"]
+    genes: tuple[str, ...]
+    gene_order: Int[np.ndarray, " genes"]
+    """Indexing by this puts the genes back in the user's order."""
+    mrna_decay: Float[np.ndarray, " genes"]
+    protein_decay: Float[np.ndarray, " genes"]
+
+    cell_names: np.ndarray
+    cell_order: Int[np.ndarray, " cells"]
+    """Indexing by this puts the cells back in the user's order."""
+    time_index: Int[np.ndarray, " cells"]
+    """Each cell's place among the clock's times."""
+    depth: Float[np.ndarray, " cells"]
+    cell_types: np.ndarray | None
+
+    clock: Clock
+    notes: tuple[str, ...]
+    """What was read, assumed and left out, in sentences for the user."""
+
+    def snapshots(self, protocol: Protocol) -> Snapshots:
+        return Snapshots(
+            counts=self.counts.T,
+            depth=self.depth,
+            sizes=np.bincount(self.time_index),
+            times=self.clock.hours(self.clock.times),
+            protocol=protocol,
+        )

@@ -1,0 +1,68 @@
+"""Writing results so that nothing is replaced unasked, and nothing is left half written."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+import anndata as ad
+import pandas as pd
+
+from burstflow.errors import OutputError
+
+Writer = Callable[[Path], None]
+
+# A spreadsheet runs a cell that starts with one of these as a formula.
+_FORMULA_START = r"^(?=[=+\-@\t\r])"
+
+
+def check_outputs(paths: Iterable[Path], overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """Fail now, and not after the long work, if these files could not be written."""
+    protected = {path.resolve() for path in inputs}
+    for path in paths:
+        if path.resolve() in protected:
+            raise OutputError(f"{path} is the input, and is never replaced. Choose another output.")
+        if path.is_dir():
+            raise OutputError(f"{path} is a folder. Give the name of a file.")
+        if os.path.lexists(path) and not overwrite:
+            raise OutputError(
+                f"{path} already exists. Choose another output, or replace it with --overwrite "
+                "(overwrite=True)."
+            )
+        folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+        try:
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise OutputError(
+                f"Cannot write in {folder} ({error.strerror}). Choose another output."
+            ) from error
+
+
+def write_outputs(writers: Mapping[Path, Writer], overwrite: bool) -> None:
+    """Write every file aside, and move them into place only when all are whole."""
+    check_outputs(writers, overwrite)
+    with ExitStack() as cleanup:
+        drafts = {}
+        for path, write in writers.items():
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                aside = tempfile.TemporaryDirectory(prefix=".burstflow-", dir=path.parent)
+                drafts[path] = Path(cleanup.enter_context(aside)) / path.name
+                write(drafts[path])
+            # HDF5 reports some failures of the disk as RuntimeError.
+            except (OSError, RuntimeError) as error:
+                raise OutputError(f"Could not write {path}, and nothing was changed: {error}") from error
+        check_outputs(writers, overwrite)
+        for path, draft in drafts.items():
+            draft.replace(path)
+
+
+def csv_writer(table: pd.DataFrame) -> Writer:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    safe = table.replace(_FORMULA_START, "'", regex=True)
+    return lambda path: safe.to_csv(path, index=False)
+
+
+def h5ad_writer(adata: ad.AnnData) -> Writer:
+    return lambda path: adata.write_h5ad(path, compression="gzip", compression_opts=1)

@@ -1,0 +1,128 @@
+"""From an AnnData to a checked time course. The AnnData is never changed."""
+
+from dataclasses import dataclass
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+
+from burstflow.errors import InputError
+from burstflow.io.counts import find_counts
+from burstflow.io.course import TimeCourse
+from burstflow.io.files import Location, read_h5ad
+from burstflow.io.names import listing, locate
+from burstflow.io.times import read_times
+from burstflow.model.parameters import DEFAULT_MRNA_DECAY, DEFAULT_PROTEIN_DECAY
+from burstflow.model.system import STIMULUS
+
+MOST_GENES = 500
+_FASTEST_DECAY = 60.0  # Per hour: a half-life of 42 seconds.
+_TIME_KEYS = ("time", "timepoint", "time_point", "day", "days", "hour", "hours")
+_CELL_TYPE_KEYS = ("cell_type", "celltype")
+_DEPTH_KEYS = ("depth", "depth_factor", "rd", "size_factor", "size_factors")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    time_key: str | None = None
+    time_unit: str | None = None
+    layer: str | None = None
+    cell_type_key: str | None = None
+    depth_key: str | None = None
+
+
+def read_course(data: ad.AnnData | Location, options: ReadOptions) -> TimeCourse:
+    adata = data if isinstance(data, ad.AnnData) else read_h5ad(data)
+    if 0 in adata.shape:
+        raise InputError(f"The data are empty: {adata.n_obs} cells by {adata.n_vars} genes.")
+    time_column = _column(adata.obs, options.time_key, _TIME_KEYS)
+    if time_column is None:
+        raise InputError(
+            "No column of obs is named 'time'. Name the one that holds each cell's time with "
+            f"--time-key (time_key=). The columns are: {listing(adata.obs.columns)}."
+        )
+    clock, time_index, time_note = read_times(time_column, options.time_unit, adata)
+    types = _column(adata.obs, options.cell_type_key, _CELL_TYPE_KEYS)
+    cell_types = None if types is None else types.astype(object).fillna("unknown").to_numpy(str)
+    depth, depth_note = _read_depth(_column(adata.obs, options.depth_key, _DEPTH_KEYS), adata.n_obs)
+
+    found = find_counts(adata, options.layer)
+    genes = _gene_names(found.var.index)
+    by_name = np.argsort(genes)
+    chosen = found.matrix[:, by_name]
+    counts = (chosen if isinstance(chosen, np.ndarray) else chosen.toarray()).astype(np.int32)
+    if not counts.any():
+        raise InputError(f"Every count in {found.place} is zero, so there is nothing to fit.")
+    mrna_decay, mrna_note = _read_decay(adata.var, genes[by_name], "d0", DEFAULT_MRNA_DECAY)
+    protein_decay, protein_note = _read_decay(adata.var, genes[by_name], "d1", DEFAULT_PROTEIN_DECAY)
+
+    cell_names = adata.obs_names.to_numpy(str)
+    labels = () if cell_types is None else (cell_types,)
+    cells = np.lexsort((cell_names, *labels, depth, *counts.T, time_index))
+    read_note = f"Read {len(cells):,} cells, {len(genes)} genes and {len(clock.times)} times; counts are {found.place}."
+    return TimeCourse(
+        counts=counts[cells],
+        genes=tuple(genes[by_name].tolist()),
+        gene_order=np.argsort(by_name),
+        mrna_decay=mrna_decay,
+        protein_decay=protein_decay,
+        cell_names=cell_names[cells],
+        cell_order=np.argsort(cells),
+        time_index=time_index[cells],
+        depth=(depth[cells] / depth[cells].mean()).astype(np.float32),
+        cell_types=None if cell_types is None else cell_types[cells],
+        clock=clock,
+        notes=(read_note, time_note, depth_note, mrna_note, protein_note),
+    )
+
+
+def _column(obs: pd.DataFrame, key: str | None, usual_keys: tuple[str, ...]) -> pd.Series | None:
+    """The column that the user named, or else the first with a usual name, in any letter case."""
+    if key is not None:
+        return obs.iloc[:, locate(key, list(obs.columns), "column of obs")]
+    by_lower_case = {str(name).lower(): name for name in sorted(obs.columns, key=str)}
+    return next((obs[by_lower_case[usual]] for usual in usual_keys if usual in by_lower_case), None)
+
+
+def _gene_names(index: pd.Index) -> np.ndarray:
+    if len(index) > MOST_GENES:
+        raise InputError(
+            f"The data have {len(index):,} genes, and a network can have at most {MOST_GENES}. "
+            "Keep only the genes of interest, as in adata[:, genes]."
+        )
+    if index.has_duplicates:
+        raise InputError(
+            f"These gene names occur more than once: {listing(index[index.duplicated()].unique())}. "
+            "Merge or rename the copies."
+        )
+    if STIMULUS in index:
+        raise InputError(f"A gene is named {STIMULUS!r}, which names the stimulus. Rename or drop it.")
+    return index.to_numpy(str)
+
+
+def _read_depth(column: pd.Series | None, n_cells: int) -> tuple[np.ndarray, str]:
+    if column is None:
+        return np.ones(n_cells), "No depth is given, and a panel's own total is not taken for it."
+    depth = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(float)
+    if (bad := ~(np.isfinite(depth) & (depth > 0))).any():
+        raise InputError(
+            f"obs[{column.name!r}] is taken as sequencing depth, but is not a positive number in "
+            f"{bad.sum()} cells. Mend or drop it, or name another with --depth-key (depth_key=)."
+        )
+    return depth, f"Depth is obs[{column.name!r}]."
+
+
+def _read_decay(var: pd.DataFrame, genes: np.ndarray, key: str, default: float) -> tuple[np.ndarray, str]:
+    """Rates per hour from `var[key]`, with the default where there is none."""
+    stated = var[key][~var.index.duplicated()].reindex(genes) if key in var else pd.Series(np.nan, genes)
+    rates = pd.to_numeric(stated.astype(object), errors="coerce")
+    if (bad := stated.notna() & ~rates.between(0, _FASTEST_DECAY, inclusive="right")).any():
+        raise InputError(
+            f"var[{key!r}] must be a decay rate per hour, above 0 and at most {_FASTEST_DECAY:g}, "
+            f"but is not for {listing(genes[bad.to_numpy()])}. Mend it, or leave it blank for the default."
+        )
+    molecule, given = {"d0": "mRNA", "d1": "Protein"}[key], int(rates.notna().sum())
+    sources = [f"var[{key!r}], per hour, for {given} genes"] if given else []
+    if given < len(genes):
+        sources.append(f"a half-life of {np.log(2) / default:.0f} h for {len(genes) - given} genes")
+    return rates.fillna(default).to_numpy(np.float32), f"{molecule} decay starts from {' and '.join(sources)}."

@@ -1,0 +1,41 @@
+"""The burst rate. Simulators, transport, regression and calibration all call it from here."""
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from burstflow.model.conditions import Condition
+from burstflow.model.parameters import Network, Parameters
+
+# Beyond this a mode's share is 0 or 1 in single precision, and squared odds would overflow.
+_LARGEST_LOGIT = 30.0
+
+
+def logits(
+    network: Network, protein: Float[Array, "regulators cells"], condition: Condition
+) -> Float[Array, "layers targets cells"]:
+    """`z = basal + stimulus_weights' u + weights' P`."""
+    layers, regulators, targets = network.weights.shape
+    by_target = network.weights.transpose(0, 2, 1).reshape(layers * targets, regulators)
+    regulation = (by_target @ protein).reshape(layers, targets, -1)
+    stimulation = (network.stimulus_weights * condition.stimulus[:, None]).sum(axis=1)
+    return regulation + (network.basal[condition.sample] + stimulation)[..., None]
+
+
+def response(
+    drive: Float[Array, "layers genes cells"], levels: Float[Array, "modes genes"]
+) -> Float[Array, "genes cells"]:
+    """The levels, averaged by a softmax in which the lowest mode has logit 0.
+
+    With two modes this is `floor + (1 - floor) sigmoid(z)`.
+    """
+    odds = jnp.exp(jnp.clip(drive, -_LARGEST_LOGIT, _LARGEST_LOGIT))
+    weighted = levels[0, :, None] + (levels[1:, :, None] * odds).sum(axis=0)
+    return weighted / (1 + odds.sum(axis=0))
+
+
+def activity(
+    parameters: Parameters, protein: Float[Array, "regulators cells"], condition: Condition
+) -> Float[Array, "targets cells"]:
+    """Each gene's burst rate as a share of its peak rate: the paper's `k(P) / k1`."""
+    drive = logits(parameters.network, protein, condition)
+    return condition.bursts(response(drive, parameters.kinetics.levels))
