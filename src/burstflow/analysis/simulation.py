@@ -85,7 +85,7 @@ def simulate_experiment(
 def _hidden_layers(system: System, protocol: Protocol, population: Population) -> dict[str, np.ndarray]:
     rate = np.empty_like(population.cells.protein)
     mode = np.empty(rate.shape, np.int8)
-    at_each_time = jax.vmap(activity, (None, 0, 0))
+    at_each_time = jax.jit(jax.vmap(activity, (None, 0, 0)))
     for member in np.unique(population.member):
         parameters, own = select(system.ensemble.parameters, member), population.member == member
         rate[..., own] = at_each_time(

@@ -1,23 +1,21 @@
-"""What the command line sets up for its own process: caching, threads, progress."""
+"""What the command line sets up for its own process: a cache of compiled code, and progress."""
 
 import os
 import sys
 
+from burstflow.cache import cache_folder
 from burstflow.progress import Progress
 
 
 def configure_process() -> None:
     """Call before JAX is imported. The user's own settings win."""
-    from platformdirs import user_cache_path
-
-    cache = os.environ.get("BURSTFLOW_CACHE_DIR") or user_cache_path("burstflow")
-    compiled = os.path.join(cache, "compiled")
+    compiled = cache_folder() / "compiled"
     try:
-        os.makedirs(compiled, exist_ok=True)
+        compiled.mkdir(parents=True, exist_ok=True)
     except OSError:
         return  # The cache only saves time, and a home folder may be read-only.
     if os.access(compiled, os.W_OK):
-        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", compiled)
+        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(compiled))
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
 
 

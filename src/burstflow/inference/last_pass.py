@@ -6,7 +6,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, Int
 from scipy import sparse
 
 from burstflow.inference.cost import mechanistic_cost
@@ -44,7 +44,7 @@ class _Side(eqx.Module):
     counts: Float[Array, "genes width"]
     depth: Float[Array, " width"]
     mass: Float[Array, " width"]
-    active_share: Float[Array, " genes"]
+    time: Int[Array, ""]
 
 
 class _Crossing(eqx.Module):
@@ -71,7 +71,7 @@ def run_last_pass(
         padded, masses = np.resize(cells, width), np.full(width, _PADDING_MASS, np.float32)
         masses[: len(mass)] = mass / mass.sum()
         counts, depth = snapshots.counts[:, padded], snapshots.depth[padded]
-        return _Side(counts.astype(np.float32), depth, masses, mixture.active_share[time])
+        return _Side(counts.astype(np.float32), depth, masses, np.int32(time))
 
     def cross(task: tuple[int, _Block, int]) -> _Crossing:
         time, block, seed = task
@@ -84,7 +84,6 @@ def run_last_pass(
                 protein[:, np.resize(block.sources, width)],
                 side(time + 1, block.targets, block.target_share),
                 Gap(duration, snapshots.protocol.until(snapshots.times[time + 1])),
-                time == 0,
                 seed,
             )
         )
@@ -158,15 +157,15 @@ def _cross(
     protein: Float[Array, "genes width"],
     targets: _Side,
     gap: Gap,
-    is_first: Bool[Array, ""],
     seed: int,
 ) -> _Crossing:
     def read(side: _Side, hint: Array | float = 0.0) -> tuple[Array, Readout]:
         evidence = active_evidence(mixture, side.counts, side.depth) + hint
-        active = active_probability(evidence, side.active_share[:, None])
-        return active, read_cells(mixture, side.counts, side.depth, active)
+        active = active_probability(evidence, mixture.active_share[side.time, :, None])
+        return active, read_cells(mixture, side.counts, side.depth, active, side.time)
 
     (was_active, start), (_, candidates) = read(sources), read(targets)
+    is_first = sources.time == 0
     protein = jnp.where(is_first, FIRST_PROTEIN_SHARE * start.proxy, protein)
 
     def couple(switch: Array) -> tuple[Departure, Transport]:

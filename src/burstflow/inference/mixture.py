@@ -21,6 +21,8 @@ class Mixture(eqx.Module):
     shapes: Float[Array, "modes genes"]
     burst_size: Float[Array, " genes"]
     active_share: Float[Array, "times genes"]
+    mean_count: Float[Array, "times genes"]
+    """The data's own mean, at depth 1."""
 
     @property
     def levels(self) -> Float[Array, "modes genes"]:
@@ -29,6 +31,16 @@ class Mixture(eqx.Module):
     @property
     def peak_count(self) -> Float[Array, " genes"]:
         return self.shapes[-1] * self.burst_size
+
+    @property
+    def level_correction(self) -> Float[Array, "times genes"]:
+        """The factor that makes the modes' mean level at each time that of the counts.
+
+        Two modes misplace the cells that are on their way from one to the other.
+        """
+        floor = self.levels[0]
+        modelled = floor + (1 - floor) * self.active_share
+        return (self.mean_count / self.peak_count + 0.02) / (modelled + 0.02)
 
 
 def log_likelihood(counts: Array, shape: Array, scale: Array) -> Array:
@@ -57,20 +69,20 @@ def active_probability(evidence: Array, share: Array) -> Array:
 @jax.jit
 def fit_mixture(panel: Panel) -> Mixture:
     """Start from one negative binomial per time, then refine by EM with mode shares per time."""
-    shapes, burst_size = _fit_by_time(panel)
+    exposure = (panel.present * panel.depth).sum(axis=1, keepdims=True)
+    mean = (panel.present[:, None] * panel.counts).sum(axis=2) / exposure
+    shapes, burst_size = _fit_by_time(panel, mean)
     quiet, active = shapes.min(axis=0), jnp.maximum(shapes.max(axis=0), _SMALLEST_PEAK_SHAPE)
     share = jnp.clip((shapes - quiet) / (active - quiet + 1e-6), 0.05, 0.95)
-    start = Mixture(jnp.stack([quiet, active]), burst_size, share)
+    start = Mixture(jnp.stack([quiet, active]), burst_size, share, mean)
     return jax.lax.fori_loop(0, _EM_STEPS, lambda _, mixture: _em_step(mixture, panel), start)
 
 
-def _fit_by_time(panel: Panel) -> tuple[Float[Array, "times genes"], Float[Array, " genes"]]:
+def _fit_by_time(panel: Panel, mean: Float[Array, "times genes"]) -> tuple[Float[Array, "times genes"], Float[Array, " genes"]]:
     """One shape for each time and one burst size for all, starting from the moments."""
     weight, depth = panel.present[:, None, :], panel.depth[:, None, :]
-    exposure = (weight * depth).sum(axis=-1)
-    mean = (weight * panel.counts).sum(axis=-1) / exposure
     excess = (panel.counts - mean[..., None] * depth) ** 2 - panel.counts
-    burst_size = (weight * excess / depth).sum(axis=(0, 2)) / ((exposure * mean).sum(axis=0) + 1)
+    burst_size = (weight * excess / depth).sum(axis=(0, 2)) / ((weight * panel.counts).sum(axis=(0, 2)) + 1)
     burst_size = jnp.maximum(burst_size, jnp.maximum(mean.max(axis=0) / _SHAPE_RANGE[1], 0.1))
     return jax.lax.fori_loop(
         0,
@@ -98,7 +110,8 @@ def _em_step(mixture: Mixture, panel: Panel) -> Mixture:
         smallest=jnp.array([[_SHAPE_RANGE[0]], [_SMALLEST_PEAK_SHAPE]]),
     )
     shapes = jnp.stack([jnp.minimum(quiet_shape, active_shape), active_shape])
-    return Mixture(shapes, burst_size, weight[1].sum(axis=-1) / present.sum(axis=-1))
+    share = weight[1].sum(axis=-1) / present.sum(axis=-1)
+    return Mixture(shapes, burst_size, share, mixture.mean_count)
 
 
 def _scoring_step(

@@ -32,12 +32,14 @@ def read_cells(
     counts: Float[Array, "*times genes cells"],
     depth: Float[Array, "*times cells"],
     active: Shaped[Array, "*times genes cells"],
+    time: Array | slice = slice(None),
 ) -> Readout:
     """`active` is each gene's mode, or the probability of its active mode."""
     floor = mixture.levels[0, :, None]
     level = floor + (1 - floor) * active
     scaled = counts / (mixture.peak_count[:, None] * depth[..., None, :])
-    return Readout(level, level + _TRUST_IN_COUNT * (jnp.minimum(scaled, _LARGEST_SCALED_COUNT) - level))
+    typical = level * mixture.level_correction[time][..., None]
+    return Readout(level, typical + _TRUST_IN_COUNT * (jnp.minimum(scaled, _LARGEST_SCALED_COUNT) - typical))
 
 
 def assign_modes(

@@ -10,7 +10,7 @@ from burstflow.inference.loop import Convergence, LoopResult, LoopSettings, run_
 from burstflow.inference.mixture import Mixture, fit_mixture
 from burstflow.inference.modes import FIRST_PROTEIN_SHARE
 from burstflow.inference.rates import Passages, fit_mrna_decay, fit_protein_decay
-from burstflow.inference.regression import fit_network
+from burstflow.inference.regression import Observations, fit_network
 from burstflow.inference.snapshots import Panel, Snapshots, sample_panel
 from burstflow.inference.start import draw_first_mrna, starting_cells
 from burstflow.model.ensemble import Member, no_hidden_depth
@@ -21,6 +21,7 @@ from burstflow.progress import Progress, silent
 _MOST_CELLS_PER_TIME = 512
 _MOST_PASSAGES_PER_GAP = 64
 _REFIT_STEPS = 200
+POW = 1
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def run_paper_stages(
     loop = run_loop(panel, mixture, kinetics, settings, int(rng.integers(2**31)), progress)
 
     progress("Fitting decay rates", 0, 1)
-    parameters = _fit_rates(Parameters(_refit_with_floor(loop, kinetics), kinetics), loop, panel)
+    parameters = _fit_rates(Parameters(_refit_with_floor(loop, mixture, kinetics), kinetics), loop, panel)
     return PaperFit(mixture, *jax.device_get((loop.network, parameters)), loop.convergence)
 
 
@@ -58,11 +59,13 @@ def runnable_member(parameters: Parameters, snapshots: Snapshots, rng: np.random
     return Member(parameters, start, no_hidden_depth(len(snapshots.times)))
 
 
-def _refit_with_floor(loop: LoopResult, kinetics: Kinetics) -> Network:
+def _refit_with_floor(loop: LoopResult, mixture: Mixture, kinetics: Kinetics) -> Network:
     """The loop's sigmoid already holds each gene's floor, which a simulation would add again."""
+    seen = loop.observations
+    level = np.minimum(np.asarray(seen.level) * mixture.level_correction[..., None] ** POW, 1)
     refit = jax.jit(fit_network, static_argnames="n_steps")
     return refit(
-        loop.network, loop.observations, loop.penalty, _REFIT_STEPS,
+        loop.network, Observations(seen.protein, level, seen.conditions), loop.penalty, _REFIT_STEPS,
         levels=kinetics.levels, anchor=loop.network,
     )  # fmt: skip
 

@@ -1,0 +1,71 @@
+"""The datasets and scores of the CardamomOT paper.
+
+The simulated data and the ChIP pairs are by Ventre et al. 2023 (doi 10.1371/journal.pcbi.1010962,
+BSD-3). `published_scores.csv` scores the networks that they, and the authors of CardamomOT (MIT),
+stored for each method.
+"""
+
+from pathlib import Path
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+
+from benchmarks.sources import download, source_distribution
+
+SMALL_NETWORKS = ["FN4", "CN5", "BN8", "FN8"]
+NETWORKS = [*SMALL_NETWORKS, "Trees5", "Trees10", "Trees20", "Trees50", "Trees100"]
+TUNING_REPLICATES = [2, 3, 4, 5]
+
+_MRNA_DECAY = {"FN4": 0.2, "CN5": 0.5, "FN8": 0.4}  # Per hour; 0.25 in the other networks.
+_KAMENEVA = (
+    "https://raw.githubusercontent.com/eliasventre/CardamomOT/"
+    "6b59c275f863e9298db96d1dfc7d209d282cc2d2/experimental_datasets/Kameneva/Data/data.h5ad"
+)
+
+
+def replicates(network: str) -> range:
+    # The truth stored for the first Trees10 belongs to another network.
+    return range(2 if network == "Trees10" else 1, 11)
+
+
+def simulated(network: str, replicate: int) -> ad.AnnData:
+    """One replicate, with its unsigned truth in `uns["true_edges"]`."""
+    folder = source_distribution("cardamom") / "results_article/Benchmark_on_simulated_data" / network
+    table = np.loadtxt(folder / f"Data/data_{replicate}.txt")
+    times, counts = table[0, 1:], table[2:, 1:].T.astype(np.int32)
+    if times.max() == 25:
+        times = times * 4  # The larger trees' times go with rates four times those stated.
+    nodes = np.array(["stimulus", *(f"g{number + 1}" for number in range(counts.shape[1]))])
+    source, target = np.nonzero(np.load(folder / f"True/inter_{replicate}.npy"))
+    decay = _MRNA_DECAY.get(network, 0.25)
+    return ad.AnnData(
+        counts,
+        obs=pd.DataFrame({"time": times}, [f"c{cell}" for cell in range(len(times))]),
+        var=pd.DataFrame({"d0": decay, "d1": decay / 5}, nodes[1:]),
+        uns={"true_edges": pd.DataFrame({"source": nodes[source], "target": nodes[target]})},
+    )
+
+
+def published_scores() -> pd.DataFrame:
+    return pd.read_csv(Path(__file__).with_name("published_scores.csv"))
+
+
+def kameneva() -> ad.AnnData:
+    """Human sympathoadrenal cells binned by pseudotime (Kameneva et al. 2021)."""
+    sha256 = "59d62024ba9cfbe89760a2b38045a4b5b8a2c323563a98cccf39fa106cb4ec54"
+    return ad.read_h5ad(download(_KAMENEVA, sha256, "kameneva.h5ad"))
+
+
+def chip_pairs() -> pd.DataFrame:
+    """Whether each of four regulators binds each of Semrau's genes. Retinoic acid is the stimulus."""
+    folder = source_distribution("cardamom")
+    bound = np.load(folder / "results_article/Semrau_network_analysis/inferred_networks/REAL.npy")
+    genes = (folder / "tests/Semrau/Data/panel_genes.txt").read_text().split()[3::2]
+    nodes = ["stimulus", *genes]
+    rows = [
+        (nodes[source], nodes[target], bound[source, target] == 1)
+        for source, target in np.argwhere(bound >= 0)
+        if source != target
+    ]
+    return pd.DataFrame(rows, columns=["source", "target", "bound"])
