@@ -31,7 +31,9 @@ def replicates(network: str) -> range:
 
 def simulated(network: str, replicate: int) -> ad.AnnData:
     """One replicate, with its unsigned truth in `uns["true_edges"]`."""
-    folder = source_distribution("cardamom") / "results_article/Benchmark_on_simulated_data" / network
+    folder = (
+        source_distribution("cardamom") / "results_article/Benchmark_on_simulated_data" / network
+    )
     table = np.loadtxt(folder / f"Data/data_{replicate}.txt")
     times, counts = table[0, 1:], table[2:, 1:].T.astype(np.int32)
     if times.max() == 25:
@@ -58,7 +60,7 @@ def kameneva() -> ad.AnnData:
 
 
 def chip_pairs() -> pd.DataFrame:
-    """Whether each of four regulators binds each of Semrau's genes. Retinoic acid is the stimulus."""
+    """Which of Semrau's genes four regulators bind. Retinoic acid is the stimulus."""
     folder = source_distribution("cardamom")
     bound = np.load(folder / "results_article/Semrau_network_analysis/inferred_networks/REAL.npy")
     genes = (folder / "tests/Semrau/Data/panel_genes.txt").read_text().split()[3::2]

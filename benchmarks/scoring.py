@@ -9,7 +9,9 @@ def judged_edges(edges: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
     """The directed pairs without self-edges, each marked `true` or not."""
     true_pairs = set(zip(truth["source"], truth["target"], strict=True))
     pairs = edges[edges["source"] != edges["target"]]
-    return pairs.assign(true=[pair in true_pairs for pair in zip(pairs["source"], pairs["target"], strict=True)])
+    return pairs.assign(
+        true=[pair in true_pairs for pair in zip(pairs["source"], pairs["target"], strict=True)]
+    )
 
 
 def score_network(edges: pd.DataFrame, truth: pd.DataFrame) -> dict[str, float]:
@@ -34,6 +36,10 @@ def show(title: str, table: pd.DataFrame) -> None:
     print(f"\n{title}\n{table.to_string(float_format='{:.3f}'.format)}", flush=True)
 
 
-def verdict(claim: str, value: float, *, at_least: float = -np.inf, at_most: float = np.inf) -> None:
+def verdict(
+    claim: str, value: float, *, at_least: float = -np.inf, at_most: float = np.inf
+) -> None:
     target = f"at least {at_least:g}" if np.isfinite(at_least) else f"at most {at_most:g}"
-    print(f"{'met   ' if at_least <= value <= at_most else 'MISSED'} {claim}: {value:.4g} ({target})")
+    print(
+        f"{'met   ' if at_least <= value <= at_most else 'MISSED'} {claim}: {value:.4g} ({target})"
+    )

@@ -25,7 +25,9 @@ def velocity(calibrate: bool = True, replicates: int = 5) -> None:
                     "network": name,
                     "mRNA velocity": weighted_cosine(found["velocity"], mrna),
                     "protein velocity": weighted_cosine(found["protein_velocity"], protein),
-                    "protein correlation": np.corrcoef(found["protein"].ravel(), true["protein"].ravel())[0, 1],
+                    "protein correlation": np.corrcoef(
+                        found["protein"].ravel(), true["protein"].ravel()
+                    )[0, 1],
                     "modes right": (found["mode"] == true["mode"]).mean(),
                 }
             )

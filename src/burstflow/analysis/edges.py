@@ -16,6 +16,10 @@ def member_weights(system: System) -> Float[np.ndarray, "members sources targets
 def edge_table(system: System) -> pd.DataFrame:
     """Every directed pair once, best first."""
     weight = member_weights(system).mean(axis=0).ravel()
-    pairs = pd.MultiIndex.from_product([system.stimuli + system.genes, system.genes], names=["source", "target"])
+    pairs = pd.MultiIndex.from_product(
+        [system.stimuli + system.genes, system.genes], names=["source", "target"]
+    )
     table = pd.DataFrame({"weight": weight, "score": np.abs(weight), "confident": False}, pairs)
-    return table.reset_index().sort_values("score", ascending=False, kind="stable", ignore_index=True)
+    return table.reset_index().sort_values(
+        "score", ascending=False, kind="stable", ignore_index=True
+    )

@@ -5,7 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from burstflow.analysis.distances import Sample, correlation_error, energy_distance, wasserstein_distances
+from burstflow.analysis.distances import (
+    Sample,
+    correlation_error,
+    energy_distance,
+    wasserstein_distances,
+)
 from burstflow.analysis.simulation import simulate_experiment
 from burstflow.io.course import TimeCourse
 from burstflow.model.system import System
@@ -40,12 +45,15 @@ def assess_fit(
     system: System, course: TimeCourse, rng: np.random.Generator, progress: Progress = silent
 ) -> FitQuality:
     times = system.clock.times
-    simulation = simulate_experiment(system, system.protocol, times[1:], _SIMULATED_CELLS, rng, progress=progress)
+    simulation = simulate_experiment(
+        system, system.protocol, times[1:], _SIMULATED_CELLS, rng, progress=progress
+    )
     simulated = np.split(np.log1p(simulation.X), len(times) - 1)
-    real = [
-        np.log1p(course.counts[rng.permutation(span.stop - span.start)[:_MOST_REAL_CELLS] + span.start])[:, course.gene_order]
-        for span in course.snapshots(system.protocol).spans
-    ]  # fmt: skip
+    chosen = [
+        rng.permutation(np.flatnonzero(course.time_index == time))[:_MOST_REAL_CELLS]
+        for time in range(len(times))
+    ]
+    real = [np.log1p(course.counts[np.ix_(cells, course.gene_order)]) for cells in chosen]
     halves = [[cells[start::2] for cells in real[1:]] for start in (0, 1)]
     rivals = {
         "model": (simulated, simulated),

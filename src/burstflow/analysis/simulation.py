@@ -54,8 +54,10 @@ def simulate_experiment(
     hidden: bool = False,
     progress: Progress = silent,
 ) -> ad.AnnData:
-    """The same `n_cells` cells, sequenced at each time. `hidden` adds layers for all their state."""
-    population = simulate_population(system, protocol, system.clock.hours(times), n_cells, rng, progress)
+    """The same `n_cells` cells, sequenced at each time. `hidden` adds their whole state."""
+    population = simulate_population(
+        system, protocol, system.clock.hours(times), n_cells, rng, progress
+    )
     depth = draw_depths(system, population, rng)
     counts = rng.poisson(expected_counts(system, population, depth)).astype(np.int32)
     layers = {"protein": population.cells.protein}
@@ -82,7 +84,9 @@ def simulate_experiment(
     )
 
 
-def _hidden_layers(system: System, protocol: Protocol, population: Population) -> dict[str, np.ndarray]:
+def _hidden_layers(
+    system: System, protocol: Protocol, population: Population
+) -> dict[str, np.ndarray]:
     rate = np.empty_like(population.cells.protein)
     mode = np.empty(rate.shape, np.int8)
     at_each_time = jax.jit(jax.vmap(activity, (None, 0, 0)))

@@ -31,7 +31,9 @@ def _network_lines(edges: pd.DataFrame) -> list[str]:
     best = edges[(edges["source"] != edges["target"]) & (edges["score"] > 0)].head(_EDGES_SHOWN)
     return [
         f"{source} {'activates' if weight > 0 else 'represses'} {target} ({weight:+.1f})"
-        for source, target, weight in zip(best["source"], best["target"], best["weight"], strict=True)
+        for source, target, weight in zip(
+            best["source"], best["target"], best["weight"], strict=True
+        )
     ] or ["No edges were found."]
 
 
@@ -39,8 +41,8 @@ def _quality_lines(quality: FitQuality) -> list[str]:
     failed = quality.failed_genes
     return [
         *quality.distances.to_string(float_format="{:.3f}".format).splitlines(),
-        "The floor is the distance between two halves of the data; 'unchanging' keeps the first time.",
-        f"The model fails to reproduce {len(failed)} of {len(quality.genes)} genes: {listing(failed)}."
+        "floor: between two halves of the data; unchanging: if cells stayed as they began.",
+        f"Not reproduced ({len(failed)} of {len(quality.genes)} genes): {listing(failed)}."
         if failed
         else "Every gene is reproduced.",
     ]

@@ -53,6 +53,8 @@ def _fields(
         # The mean of the gamma posterior, which removes the count's Poisson noise.
         mrna = (shape * activity(parameters, protein, condition) + counts) / (shape + exposure)
         change = mrna_velocity(parameters, Cells(mrna, protein), condition)
-        return jax.numpy.stack([unit * mrna, unit * change, protein_velocity(parameters, protein, condition)])
+        return jax.numpy.stack(
+            [unit * mrna, unit * change, protein_velocity(parameters, protein, condition)]
+        )
 
     return jax.vmap(by_member)(ensemble).mean(axis=0)

@@ -56,7 +56,9 @@ def from_weights(
     named = dict.fromkeys(table[["source", "target"]].to_numpy().ravel())
     names = [name for name in named if name != STIMULUS] if genes is None else list(genes)
     if not names or len(set(names)) < len(names) or STIMULUS in names:
-        raise InputError(f"A model needs distinct genes, none named {STIMULUS!r}; got {listing(names)}.")
+        raise InputError(
+            f"A model needs distinct genes, none named {STIMULUS!r}; got {listing(names)}."
+        )
     hours = np.unique(np.asarray(times, float))
     if len(hours) < 2 or not np.isfinite(hours).all() or not 0 <= burn_in < np.inf:
         raise InputError("Give two or more finite times, and a burn-in of 0 hours or more.")
@@ -65,7 +67,9 @@ def from_weights(
 
     weights = np.zeros((1, len(names) + 1, len(names)), np.float32)
     for source, target, weight in table.itertuples(index=False):
-        weights[0, locate(source, (STIMULUS, *ordered), "gene"), locate(target, ordered, "gene")] = weight
+        weights[
+            0, locate(source, (STIMULUS, *ordered), "gene"), locate(target, ordered, "gene")
+        ] = weight
 
     def per_gene(label: str, value: PerGene, low: float = 1e-9, high: float = 1e9) -> np.ndarray:
         return _per_gene(label, value, names, low, high)[by_name]
@@ -98,12 +102,18 @@ def _weight_table(edges: pd.DataFrame | Sequence[tuple[str, str, float]]) -> pd.
     columns = ["source", "target", "weight"]
     table = edges if isinstance(edges, pd.DataFrame) else pd.DataFrame(list(edges), columns=columns)
     if missing := [column for column in columns if column not in table]:
-        raise InputError(f"The weight table needs the columns {listing(columns)}; it lacks {listing(missing)}.")
+        raise InputError(
+            f"The weight table needs the columns {listing(columns)}; it lacks {listing(missing)}."
+        )
     weight = pd.to_numeric(table["weight"], errors="coerce").astype(float)
     bad = ~np.isfinite(weight) | table[columns].isna().any(axis=1) | table.duplicated(columns[:2])
     if bad.any():
-        pairs = (f"{source} -> {target}" for source, target in table.loc[bad, columns[:2]].to_numpy())
-        raise InputError(f"Each edge needs two names and one finite weight, given once. See {listing(pairs)}.")
+        pairs = (
+            f"{source} -> {target}" for source, target in table.loc[bad, columns[:2]].to_numpy()
+        )
+        raise InputError(
+            f"Each edge needs two names and one finite weight, given once. See {listing(pairs)}."
+        )
     return table[columns[:2]].astype(str).assign(weight=weight)
 
 
@@ -114,5 +124,7 @@ def _per_gene(label: str, value: PerGene, genes: list[str], low: float, high: fl
         value = [value[gene] for gene in genes]
     values = np.asarray(value, np.float32)
     if values.shape not in ((), (len(genes),)) or not ((values >= low) & (values <= high)).all():
-        raise InputError(f"{label} must be one number or {len(genes)}, from {low:g} to {high:g}; got {value!r}.")
+        raise InputError(
+            f"{label} must be one number or {len(genes)}, from {low:g} to {high:g}; got {value!r}."
+        )
     return np.broadcast_to(values, len(genes))

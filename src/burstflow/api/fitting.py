@@ -59,10 +59,16 @@ def fit(
 def fit_course(course: TimeCourse, settings: Settings, progress: Progress) -> FittedModel:
     protocol = step_stimulus(len(course.genes))
     snapshots = course.snapshots(protocol)
-    ensemble, inference = infer(snapshots, course.mrna_decay, course.protein_decay, settings, progress)
+    ensemble, inference = infer(
+        snapshots, course.mrna_decay, course.protein_decay, settings, progress
+    )
     shares = (np.arange(_DEPTH_QUANTILES) + 0.5) / _DEPTH_QUANTILES
-    depths = np.stack([np.quantile(course.depth[span], shares, method="nearest") for span in snapshots.spans])
-    system = System(course.genes, course.gene_order, (STIMULUS,), ensemble, protocol, course.clock, depths)
+    depths = np.stack(
+        [np.quantile(course.depth[span], shares, method="nearest") for span in snapshots.spans]
+    )
+    system = System(
+        course.genes, course.gene_order, (STIMULUS,), ensemble, protocol, course.clock, depths
+    )
     versions = tuple(f"{name}=={version(name)}" for name in _RECORDED_PACKAGES)
     return FittedModel(system, Fit(course, settings, inference, versions))
 

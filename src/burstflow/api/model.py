@@ -87,4 +87,5 @@ class Model:
 
     def __repr__(self) -> str:
         first, *_, last = self.times
-        return f"{type(self).__name__}({len(self.genes)} genes, {first:g} to {last:g} {self.time_unit})"
+        span = f"{first:g} to {last:g} {self.time_unit}"
+        return f"{type(self).__name__}({len(self.genes)} genes, {span})"

@@ -19,7 +19,9 @@ def seed_from(rng: Seed) -> int:
     if rng is None or isinstance(rng, np.random.Generator):
         return int(np.random.default_rng(rng).integers(2**31))
     if not isinstance(rng, Integral) or not 0 <= rng < 2**63:
-        raise InputError(f"The seed must be a whole number, 0 or more, or a NumPy Generator; got {rng!r}.")
+        raise InputError(
+            f"The seed must be a whole number, 0 or more, or a NumPy Generator; got {rng!r}."
+        )
     return int(rng)
 
 
@@ -40,4 +42,6 @@ def reporting(progress: bool | Progress) -> Iterator[Progress]:
     columns = "{task.description}", rich.progress.BarColumn(), rich.progress.TimeElapsedColumn()
     with rich.progress.Progress(*columns, console=console, transient=True) as bar:
         task = bar.add_task("Starting", total=None)
-        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total
+        )

@@ -11,7 +11,10 @@ from burstflow.cli.arguments import spread_times
 from burstflow.cli.process import configure_process
 
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 for command in (fitting.demo, fitting.fit, predicting.simulate):
     app.command()(command)

@@ -9,33 +9,37 @@ from burstflow.errors import InputError
 from burstflow.io.names import locate
 from burstflow.model.system import STIMULUS
 
-# From Ventre et al. 2023 (doi 10.1371/journal.pcbi.1010962), as mRNA decay, basal logits, and each
-# source's weights by target. Source 0 is the stimulus. Proteins live five times as long as mRNA.
-_PUBLISHED: dict[str, tuple[float, list[float], dict[int, dict[int, float]]]] = {
-    "FN4": (0.2, [-5] * 4, {0: {1: 10}, 1: {2: 10, 3: 10}, 2: {2: 10}, 3: {3: 10, 4: 10}, 4: {1: -10}}),
-    "CN5": (0.5, [-5, 4, 4, -5, -5], {0: {1: 10}, 1: {2: -10}, 2: {3: -10}, 3: {4: 10}, 4: {5: 10}, 5: {1: -10}}),
-    "BN8": (0.25, [-4] * 8, {
-        0: {1: 10}, 1: {2: 10, 3: 10}, 2: {2: 5, 3: -10, 4: 10, 5: -10}, 3: {2: -10, 3: 5, 4: -10, 5: 10},
-        4: {6: 10, 7: -10}, 5: {6: -10, 7: 10}, 6: {8: -10}, 7: {8: 10},
-    }),
-    "FN8": (0.4, [-5] * 8, {
-        0: {1: 10}, 1: {2: 10}, 2: {3: 10}, 3: {4: 10, 5: 10, 6: 10}, 4: {1: -10, 4: 10, 7: -10, 8: -10},
-        5: {1: -10, 5: 10}, 6: {1: -10, 6: 10, 7: 10}, 7: {6: 10}, 8: {8: 10},
-    }),
+# From Ventre et al. 2023 (doi 10.1371/journal.pcbi.1010962): mRNA decay, basal logits, and edges as
+# (source, target, weight). Source 0 is the stimulus. Proteins live five times as long as mRNA.
+_PUBLISHED = {
+    "FN4": (0.2, [-5] * 4, [
+        (0, 1, 10), (1, 2, 10), (1, 3, 10), (2, 2, 10), (3, 3, 10), (3, 4, 10), (4, 1, -10),
+    ]),
+    "CN5": (0.5, [-5, 4, 4, -5, -5], [
+        (0, 1, 10), (1, 2, -10), (2, 3, -10), (3, 4, 10), (4, 5, 10), (5, 1, -10),
+    ]),
+    "BN8": (0.25, [-4] * 8, [
+        (0, 1, 10), (1, 2, 10), (1, 3, 10), (2, 2, 5), (2, 3, -10), (2, 4, 10), (2, 5, -10),
+        (3, 2, -10), (3, 3, 5), (3, 4, -10), (3, 5, 10), (4, 6, 10), (4, 7, -10), (5, 6, -10),
+        (5, 7, 10), (6, 8, -10), (7, 8, 10),
+    ]),
+    "FN8": (0.4, [-5] * 8, [
+        (0, 1, 10), (1, 2, 10), (2, 3, 10), (3, 4, 10), (3, 5, 10), (3, 6, 10), (4, 1, -10),
+        (4, 4, 10), (4, 7, -10), (4, 8, -10), (5, 1, -10), (5, 5, 10), (6, 1, -10), (6, 6, 10),
+        (6, 7, 10), (7, 6, 10), (8, 8, 10),
+    ]),
 }  # fmt: skip
 
 
 def benchmark_network(name: str) -> Model:
     """FN4 or FN8 (feedback), CN5 (a cycle) or BN8 (a branching), from Ventre et al. 2023."""
     locate(name, list(_PUBLISHED), "benchmark network")
-    decay, basal, targets = _PUBLISHED[name]
+    decay, basal, numbered = _PUBLISHED[name]
     nodes = _nodes(len(basal))
-    edges = [
-        (nodes[source], nodes[target], weight)
-        for source, weights in targets.items()
-        for target, weight in weights.items()
-    ]
-    return from_weights(edges, genes=nodes[1:], basal=basal, mrna_decay=decay, protein_decay=decay / 5)
+    edges = [(nodes[source], nodes[target], weight) for source, target, weight in numbered]
+    return from_weights(
+        edges, genes=nodes[1:], basal=basal, mrna_decay=decay, protein_decay=decay / 5
+    )
 
 
 def random_tree(n_genes: int, *, rng: Seed = 0) -> Model:
@@ -64,7 +68,9 @@ def random_signed_network(n_genes: int, *, burst_size: float = 20.0, rng: Seed =
     for gene in range(1, len(nodes)):
         # Favouring early regulators keeps the cascade short enough to finish within days.
         regulator = int(gene * generator.random() ** 1.5)
-        weights[regulator, gene] = generator.uniform(7, 11) * (1 if generator.random() < 0.65 else -1)
+        weights[regulator, gene] = generator.uniform(7, 11) * (
+            1 if generator.random() < 0.65 else -1
+        )
         is_on[gene] = (weights[regulator, gene] > 0) == is_on[regulator]
     margin = np.abs(weights).sum(axis=0) / 2
     free = np.argwhere((weights == 0)[1:, 1:] & ~np.eye(n_genes, dtype=bool)) + 1
@@ -76,7 +82,10 @@ def random_signed_network(n_genes: int, *, burst_size: float = 20.0, rng: Seed =
         return typical * generator.lognormal(0, spread, n_genes)
 
     return from_weights(
-        [(nodes[source], nodes[target], weights[source, target]) for source, target in np.argwhere(weights)],
+        [
+            (nodes[source], nodes[target], weights[source, target])
+            for source, target in np.argwhere(weights)
+        ],
         genes=nodes[1:],
         basal=basal[1:],
         mrna_decay=around(0.25, 0.3),

@@ -12,7 +12,13 @@ from scipy import sparse
 from burstflow.inference.cost import mechanistic_cost
 from burstflow.inference.interpolation import FIRST_SWITCH, Departure, protein_line, switch_times
 from burstflow.inference.mixture import Mixture, active_evidence, active_probability
-from burstflow.inference.modes import FIRST_PROTEIN_SHARE, NETWORK_SAY, Readout, agreement, read_cells
+from burstflow.inference.modes import (
+    FIRST_PROTEIN_SHARE,
+    NETWORK_SAY,
+    Readout,
+    agreement,
+    read_cells,
+)
 from burstflow.inference.sinkhorn import Transport, draw_targets, solve_transport
 from burstflow.inference.snapshots import Gap, Snapshots
 from burstflow.model.parameters import Parameters, select
@@ -177,7 +183,9 @@ def _cross(
 
     # A first coupling, with every switch halfway, only serves to time the switches.
     departure, rough = couple(jnp.full_like(protein, jnp.where(is_first, FIRST_SWITCH, 0.5)))
-    drawn = draw_targets(rough.coupling, jax.random.uniform(jax.random.key(seed), sources.mass.shape))
+    drawn = draw_targets(
+        rough.coupling, jax.random.uniform(jax.random.key(seed), sources.mass.shape)
+    )
     arrival = select(candidates, (slice(None), drawn))
     departure, transport = couple(switch_times(parameters, departure, arrival, gap))
 

@@ -139,7 +139,9 @@ def _round(
     plain = eqx.tree_at(lambda k: k.levels, kinetics, kinetics.levels.at[0].set(0))
 
     say = NETWORK_SAY * jnp.minimum((number - 1) / _ROUNDS_TO_FULL_SAY, 1)
-    active = assign_modes(state.evidence + say * state.agreement, mixture.active_share, panel.present)
+    active = assign_modes(
+        state.evidence + say * state.agreement, mixture.active_share, panel.present
+    )
     readout = read_cells(mixture, panel.counts, panel.depth, active)
 
     temperature = jnp.maximum(1.5 * np.log(panel.n_genes + 1) / number, _LOWEST_TEMPERATURE)
@@ -157,7 +159,9 @@ def _round(
     observations = Observations(drawn.protein, level, panel.conditions)
     network = fit_network(state.network, observations, penalty, _REGRESSION_STEPS)
 
-    predicted = jax.vmap(partial(activity, Parameters(network, plain)))(drawn.protein, panel.conditions)
+    predicted = jax.vmap(partial(activity, Parameters(network, plain)))(
+        drawn.protein, panel.conditions
+    )
     write = jax.vmap(lambda by_cell, cell, values: by_cell.at[:, cell].set(values))
     agreed = write(state.agreement, drawn.cell, agreement(predicted, mixture.levels[0]))
     switch = state.switch.at[:-1].set(write(state.switch[:-1], drawn.cell[:-1], drawn.switch))

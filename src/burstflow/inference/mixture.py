@@ -53,7 +53,9 @@ def log_likelihood(counts: Array, shape: Array, scale: Array) -> Array:
 
 
 def active_evidence(
-    mixture: Mixture, counts: Float[Array, "*times genes cells"], depth: Float[Array, "*times cells"]
+    mixture: Mixture,
+    counts: Float[Array, "*times genes cells"],
+    depth: Float[Array, "*times cells"],
 ) -> Float[Array, "*times genes cells"]:
     """Each count's log-likelihood in the active mode, less that in the quiet mode."""
     scale = mixture.burst_size[:, None] * depth[..., None, :]
@@ -78,11 +80,15 @@ def fit_mixture(panel: Panel) -> Mixture:
     return jax.lax.fori_loop(0, _EM_STEPS, lambda _, mixture: _em_step(mixture, panel), start)
 
 
-def _fit_by_time(panel: Panel, mean: Float[Array, "times genes"]) -> tuple[Float[Array, "times genes"], Float[Array, " genes"]]:
+def _fit_by_time(
+    panel: Panel, mean: Float[Array, "times genes"]
+) -> tuple[Float[Array, "times genes"], Float[Array, " genes"]]:
     """One shape for each time and one burst size for all, starting from the moments."""
     weight, depth = panel.present[:, None, :], panel.depth[:, None, :]
     excess = (panel.counts - mean[..., None] * depth) ** 2 - panel.counts
-    burst_size = (weight * excess / depth).sum(axis=(0, 2)) / ((weight * panel.counts).sum(axis=(0, 2)) + 1)
+    burst_size = (weight * excess / depth).sum(axis=(0, 2)) / (
+        (weight * panel.counts).sum(axis=(0, 2)) + 1
+    )
     burst_size = jnp.maximum(burst_size, jnp.maximum(mean.max(axis=0) / _SHAPE_RANGE[1], 0.1))
     return jax.lax.fori_loop(
         0,

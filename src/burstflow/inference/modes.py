@@ -39,7 +39,9 @@ def read_cells(
     level = floor + (1 - floor) * active
     scaled = counts / (mixture.peak_count[:, None] * depth[..., None, :])
     typical = level * mixture.level_correction[time][..., None]
-    return Readout(level, typical + _TRUST_IN_COUNT * (jnp.minimum(scaled, _LARGEST_SCALED_COUNT) - typical))
+    return Readout(
+        level, typical + _TRUST_IN_COUNT * (jnp.minimum(scaled, _LARGEST_SCALED_COUNT) - typical)
+    )
 
 
 def assign_modes(
@@ -66,7 +68,9 @@ def assign_modes(
     return squashed > jax.lax.fori_loop(0, _BISECTIONS, halve, bounds)[1]
 
 
-def agreement(predicted: Float[Array, "*times genes cells"], floor: Float[Array, " genes"]) -> Array:
+def agreement(
+    predicted: Float[Array, "*times genes cells"], floor: Float[Array, " genes"]
+) -> Array:
     """The log odds of the active mode that the network's predicted activity implies."""
     share = (predicted - floor[:, None]) / jnp.maximum(1 - floor[:, None], 1e-3)
     return jax.scipy.special.logit(jnp.clip(share, 1e-3, 1 - 1e-3))

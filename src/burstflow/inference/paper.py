@@ -21,7 +21,6 @@ from burstflow.progress import Progress, silent
 _MOST_CELLS_PER_TIME = 512
 _MOST_PASSAGES_PER_GAP = 64
 _REFIT_STEPS = 200
-POW = 1
 
 
 @dataclass(frozen=True)
@@ -43,16 +42,22 @@ def run_paper_stages(
     progress("Fitting each gene's modes", 0, 1)
     panel = sample_panel(snapshots, _MOST_CELLS_PER_TIME, rng)
     mixture = jax.device_get(fit_mixture(panel))
-    kinetics = Kinetics(mrna_decay, protein_decay, mixture.shapes[-1], mixture.burst_size, mixture.levels)
+    kinetics = Kinetics(
+        mrna_decay, protein_decay, mixture.shapes[-1], mixture.burst_size, mixture.levels
+    )
 
     loop = run_loop(panel, mixture, kinetics, settings, int(rng.integers(2**31)), progress)
 
     progress("Fitting decay rates", 0, 1)
-    parameters = _fit_rates(Parameters(_refit_with_floor(loop, mixture, kinetics), kinetics), loop, panel)
+    parameters = _fit_rates(
+        Parameters(_refit_with_floor(loop, mixture, kinetics), kinetics), loop, panel
+    )
     return PaperFit(mixture, *jax.device_get((loop.network, parameters)), loop.convergence)
 
 
-def runnable_member(parameters: Parameters, snapshots: Snapshots, rng: np.random.Generator) -> Member:
+def runnable_member(
+    parameters: Parameters, snapshots: Snapshots, rng: np.random.Generator
+) -> Member:
     """The parameters with starting cells, whose proteins are on the loop's scale."""
     mrna = draw_first_mrna(snapshots, rng) / parameters.kinetics.peak_count[:, None]
     start = starting_cells(mrna, FIRST_PROTEIN_SHARE)
@@ -62,12 +67,15 @@ def runnable_member(parameters: Parameters, snapshots: Snapshots, rng: np.random
 def _refit_with_floor(loop: LoopResult, mixture: Mixture, kinetics: Kinetics) -> Network:
     """The loop's sigmoid already holds each gene's floor, which a simulation would add again."""
     seen = loop.observations
-    level = np.minimum(np.asarray(seen.level) * mixture.level_correction[..., None] ** POW, 1)
-    refit = jax.jit(fit_network, static_argnames="n_steps")
-    return refit(
-        loop.network, Observations(seen.protein, level, seen.conditions), loop.penalty, _REFIT_STEPS,
-        levels=kinetics.levels, anchor=loop.network,
-    )  # fmt: skip
+    level = np.minimum(np.asarray(seen.level) * mixture.level_correction[..., None], 1)
+    return jax.jit(fit_network, static_argnames="n_steps")(
+        loop.network,
+        Observations(seen.protein, level, seen.conditions),
+        loop.penalty,
+        _REFIT_STEPS,
+        levels=kinetics.levels,
+        anchor=loop.network,
+    )
 
 
 def _fit_rates(parameters: Parameters, loop: LoopResult, panel: Panel) -> Parameters:

@@ -70,7 +70,9 @@ def fit_mrna_decay(
     kinetics = parameters.kinetics
     observed = (_residuals(parameters, passages) ** 2).mean(axis=(0, 2))
     middle = (passages.before + passages.after) / 2
-    rate = jax.vmap(activity, (None, 0, 0))(parameters, middle, passages.gaps.condition).mean(axis=2)
+    rate = jax.vmap(activity, (None, 0, 0))(parameters, middle, passages.gaps.condition).mean(
+        axis=2
+    )
 
     def misfit(log_change: Array) -> Array:
         mrna_decay = kinetics.protein_decay / (prior_ratio * jnp.exp(log_change))
@@ -98,7 +100,9 @@ def protein_noise(mrna_decay: Array, protein_decay: Array, duration: Array) -> A
     return own + transfer(mrna_decay, protein_decay, duration) ** 2
 
 
-def _residuals(parameters: Parameters, passages: Passages) -> Float[Array, "gaps genes trajectories"]:
+def _residuals(
+    parameters: Parameters, passages: Passages
+) -> Float[Array, "gaps genes trajectories"]:
     def arrive(protein: Array, gap: Gap) -> Array:
         return integrate_protein(parameters, protein, gap.condition, gap.duration, _ODE_STEPS)
 

@@ -7,7 +7,7 @@ from jaxtyping import Array, Float
 
 from burstflow.model.conditions import Condition
 from burstflow.model.parameters import Network
-from burstflow.model.regulation import logits, response
+from burstflow.model.regulation import response
 
 
 class Observations(eqx.Module):
@@ -36,7 +36,7 @@ def fit_network(
     Without `levels` the prediction is the plain sigmoid, and the problem is convex. With them it
     is the model's activity, floor included. The anchor is zero unless given.
     """
-    n_times, n_genes, n_cells = observations.protein.shape
+    _, n_genes, n_cells = observations.protein.shape
     stimulus = jnp.repeat(observations.conditions.stimulus.T, n_cells, axis=1)
     protein = observations.protein.swapaxes(0, 1).reshape(n_genes, -1)
     target = observations.level.swapaxes(0, 1).reshape(n_genes, -1)
@@ -46,7 +46,7 @@ def fit_network(
     scale = jnp.append(inputs.std(axis=1) + 0.1, 1)
     design = jnp.concatenate([inputs - centre[:, None], jnp.ones((1, inputs.shape[1]))])
     design /= scale[:, None]
-    step = 4 / _largest_eigenvalue(design @ design.T)
+    step = 4 / jnp.linalg.eigvalsh(design @ design.T)[-1]
     threshold = (step * penalty / scale).at[-1].set(0)
     floor_free = jnp.array([[0.0], [1.0]])
 
@@ -74,7 +74,3 @@ def fit_network(
     return Network(
         weights[None, :n_genes], weights[None, n_genes:], (intercept - centre @ weights)[None, None]
     )
-
-
-def _largest_eigenvalue(gram: Array) -> Array:
-    return jnp.linalg.eigvalsh(gram)[-1]

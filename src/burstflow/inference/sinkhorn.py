@@ -65,7 +65,9 @@ def solve_transport(
     return Transport(jnp.exp(log_coupling(potential)), error <= tolerance)
 
 
-def draw_targets(coupling: Float[Array, "sources targets"], chance: Float[Array, " sources"]) -> Array:
+def draw_targets(
+    coupling: Float[Array, "sources targets"], chance: Float[Array, " sources"]
+) -> Array:
     """One target for each source, given a uniform number each."""
     # A triangular product is a much faster running sum than `cumsum` on a CPU.
     running = coupling @ jnp.triu(jnp.ones((coupling.shape[1],) * 2))

@@ -9,7 +9,9 @@ from burstflow.model.parameters import Cells
 STARTING_CELLS = 512
 
 
-def draw_first_mrna(snapshots: Snapshots, rng: np.random.Generator) -> Float[np.ndarray, "genes cells"]:
+def draw_first_mrna(
+    snapshots: Snapshots, rng: np.random.Generator
+) -> Float[np.ndarray, "genes cells"]:
     """Mean counts at depth 1, drawn from their gamma posterior given the first time's counts.
 
     Sequencing these again gives back counts as spread as the real ones; sequencing the counts

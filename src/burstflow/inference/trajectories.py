@@ -27,7 +27,9 @@ class Annealing(eqx.Module):
     """The weight of the network's cost. The distance between modes has the rest."""
 
 
-def deal_cells(panel: Panel, batches: int, size: int, key: PRNGKeyArray) -> Int[Array, "times batches size"]:
+def deal_cells(
+    panel: Panel, batches: int, size: int, key: PRNGKeyArray
+) -> Int[Array, "times batches size"]:
     """Shuffle each time's cells into batches, going round again where a time has too few.
 
     Transport stays within a batch, so a round's cost grows only linearly with the trajectories.
@@ -55,11 +57,15 @@ def draw_trajectories(
     def follow(batch: tuple[Array, Array]) -> Trajectories:
         candidates, chances = batch
 
-        def cross(state: tuple[Array, Array], time: Array) -> tuple[tuple[Array, Array], Trajectories]:
+        def cross(
+            state: tuple[Array, Array], time: Array
+        ) -> tuple[tuple[Array, Array], Trajectories]:
             cell, protein = state
             departure = Departure(protein, cells_at(time, cell), switch[time][:, cell])
             targets = cells_at(time + 1, candidates[time + 1])
-            step = _extend(parameters, departure, targets, select(gaps, time), annealing, chances[time])
+            step = _extend(
+                parameters, departure, targets, select(gaps, time), annealing, chances[time]
+            )
             step = eqx.tree_at(lambda step: step.cell, step, candidates[time + 1][step.cell])
             return (step.cell, step.protein), step
 
@@ -90,7 +96,9 @@ def _extend(
     cost += annealing.trust * mechanistic_cost(parameters, departure, targets, gap)
     mass = jnp.full_like(chance, 1 / len(chance))
     # One draw per trajectory is itself far noisier than this tolerance.
-    transport = solve_transport(cost, annealing.temperature, mass, mass, tolerance=0.05, most_rounds=6)
+    transport = solve_transport(
+        cost, annealing.temperature, mass, mass, tolerance=0.05, most_rounds=6
+    )
     descendant = draw_targets(transport.coupling, chance)
     arrival = select(targets, (slice(None), descendant))
     switch = jnp.where(

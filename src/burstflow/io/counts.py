@@ -48,7 +48,9 @@ def _places(adata: ad.AnnData, layer: str | None) -> Iterator[tuple[str, object,
         locate(layer, layers, "layer")
         yield f"layers[{layer!r}]", adata.layers[layer], adata.var
         return
-    named = [name for name in layers if _COUNTS_NAME.search(name) and not _NOT_MATURE_COUNTS.search(name)]
+    named = [
+        name for name in layers if _COUNTS_NAME.search(name) and not _NOT_MATURE_COUNTS.search(name)
+    ]
     named.sort(key=lambda name: (name != "counts_raw", name != "counts", name))
     if layer is None:
         yield from ((f"layers[{name!r}]", adata.layers[name], adata.var) for name in named)

@@ -63,7 +63,9 @@ def read_model(location: Location) -> tuple[System, Fit | None]:
 def _read_fit(adata: ad.AnnData, tree: dict[str, Any]) -> Fit:
     course = tree["course"]
     cells, genes = np.argsort(course["cell_order"]), np.argsort(course["gene_order"])
-    if adata.shape != (len(cells), len(genes)) or list(adata.var_names[genes]) != list(course["genes"]):
+    if adata.shape != (len(cells), len(genes)) or list(adata.var_names[genes]) != list(
+        course["genes"]
+    ):
         raise KeyError("its cells or genes are not those fitted")
     if (np.diff(adata.obs["time"].to_numpy()[cells]) < 0).any():
         raise KeyError("its cells are in another order")

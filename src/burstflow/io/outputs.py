@@ -52,7 +52,9 @@ def write_outputs(writers: Mapping[Path, Writer], overwrite: bool) -> None:
                 write(drafts[path])
             # HDF5 reports some failures of the disk as RuntimeError.
             except (OSError, RuntimeError) as error:
-                raise OutputError(f"Could not write {path}, and nothing was changed: {error}") from error
+                raise OutputError(
+                    f"Could not write {path}, and nothing was changed: {error}"
+                ) from error
         check_outputs(writers, overwrite)
         for path, draft in drafts.items():
             draft.replace(path)

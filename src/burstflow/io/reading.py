@@ -54,12 +54,15 @@ def read_course(data: ad.AnnData | Location, options: ReadOptions) -> TimeCourse
     if not counts.any():
         raise InputError(f"Every count in {found.place} is zero, so there is nothing to fit.")
     mrna_decay, mrna_note = _read_decay(adata.var, genes[by_name], "d0", DEFAULT_MRNA_DECAY)
-    protein_decay, protein_note = _read_decay(adata.var, genes[by_name], "d1", DEFAULT_PROTEIN_DECAY)
+    protein_decay, protein_note = _read_decay(
+        adata.var, genes[by_name], "d1", DEFAULT_PROTEIN_DECAY
+    )
 
     cell_names = adata.obs_names.to_numpy(str)
     labels = () if cell_types is None else (cell_types,)
     cells = np.lexsort((cell_names, *labels, depth, *counts.T, time_index))
-    read_note = f"Read {len(cells):,} cells, {len(genes)} genes and {len(clock.times)} times; counts are {found.place}."
+    size = f"{len(cells):,} cells, {len(genes)} genes and {len(clock.times)} times"
+    read_note = f"Read {size}; counts are {found.place}."
     return TimeCourse(
         counts=counts[cells],
         genes=tuple(genes[by_name].tolist()),
@@ -92,11 +95,13 @@ def _gene_names(index: pd.Index) -> np.ndarray:
         )
     if index.has_duplicates:
         raise InputError(
-            f"These gene names occur more than once: {listing(index[index.duplicated()].unique())}. "
-            "Merge or rename the copies."
+            f"These gene names occur more than once: "
+            f"{listing(index[index.duplicated()].unique())}. Merge or rename the copies."
         )
     if STIMULUS in index:
-        raise InputError(f"A gene is named {STIMULUS!r}, which names the stimulus. Rename or drop it.")
+        raise InputError(
+            f"A gene is named {STIMULUS!r}, which names the stimulus. Rename or drop it."
+        )
     return index.to_numpy(str)
 
 
@@ -112,17 +117,23 @@ def _read_depth(column: pd.Series | None, n_cells: int) -> tuple[np.ndarray, str
     return depth, f"Depth is obs[{column.name!r}]."
 
 
-def _read_decay(var: pd.DataFrame, genes: np.ndarray, key: str, default: float) -> tuple[np.ndarray, str]:
+def _read_decay(
+    var: pd.DataFrame, genes: np.ndarray, key: str, default: float
+) -> tuple[np.ndarray, str]:
     """Rates per hour from `var[key]`, with the default where there is none."""
-    stated = var[key][~var.index.duplicated()].reindex(genes) if key in var else pd.Series(np.nan, genes)
+    stated = (
+        var[key][~var.index.duplicated()].reindex(genes) if key in var else pd.Series(np.nan, genes)
+    )
     rates = pd.to_numeric(stated.astype(object), errors="coerce")
     if (bad := stated.notna() & ~rates.between(0, _FASTEST_DECAY, inclusive="right")).any():
         raise InputError(
             f"var[{key!r}] must be a decay rate per hour, above 0 and at most {_FASTEST_DECAY:g}, "
-            f"but is not for {listing(genes[bad.to_numpy()])}. Mend it, or leave it blank for the default."
+            f"but is not for {listing(genes[bad.to_numpy()])}. Mend it, or leave it blank."
         )
     molecule, given = {"d0": "mRNA", "d1": "Protein"}[key], int(rates.notna().sum())
     sources = [f"var[{key!r}], per hour, for {given} genes"] if given else []
     if given < len(genes):
         sources.append(f"a half-life of {np.log(2) / default:.0f} h for {len(genes) - given} genes")
-    return rates.fillna(default).to_numpy(np.float32), f"{molecule} decay starts from {' and '.join(sources)}."
+    return rates.fillna(default).to_numpy(
+        np.float32
+    ), f"{molecule} decay starts from {' and '.join(sources)}."

@@ -20,7 +20,9 @@ _UNIT_WORDS = {
 }
 
 
-def read_times(column: pd.Series, unit: str | None, adata: ad.AnnData) -> tuple[Clock, np.ndarray, str]:
+def read_times(
+    column: pd.Series, unit: str | None, adata: ad.AnnData
+) -> tuple[Clock, np.ndarray, str]:
     """The clock, each cell's place on it, and a note on where the unit came from."""
     values = _numbers(column)
     times, index, sizes = np.unique(values, return_inverse=True, return_counts=True)
@@ -79,7 +81,9 @@ def _check_design(clock: Clock, sizes: np.ndarray, key: str) -> None:
             "a second apart: round them, or group a continuous pseudotime into bins."
         )
     if (few := sizes < FEWEST_CELLS_PER_TIME).any():
-        found = (f"{time:g} has {size}" for time, size in zip(clock.times[few], sizes[few], strict=True))
+        found = (
+            f"{time:g} has {size}" for time, size in zip(clock.times[few], sizes[few], strict=True)
+        )
         raise InputError(
             f"Each time needs at least {FEWEST_CELLS_PER_TIME} cells, but time {listing(found)}. "
             "Merge such a time with a neighbour, or leave it out."

@@ -65,7 +65,10 @@ def advance(
         rate = activity(parameters, protein, condition)[candidate.gene, jnp.arange(n_cells)]
         fires = (candidate.wait < remaining) & (candidate.threshold < rate)
         burst = (jnp.arange(n_genes)[:, None] == candidate.gene) * (fires * candidate.size)
-        return (Cells(cells.mrna + burst, protein), jnp.maximum(remaining - candidate.wait, 0)), None
+        return (
+            Cells(cells.mrna + burst, protein),
+            jnp.maximum(remaining - candidate.wait, 0),
+        ), None
 
     def try_bursts(carry: tuple[State, PRNGKeyArray]) -> tuple[State, PRNGKeyArray]:
         state, key = carry

@@ -35,7 +35,9 @@ def integrate_protein(
 
     The rule is of second order, and keeps proteins in range however fast they decay.
     """
-    half_kept = jax.numpy.exp(-parameters.kinetics.protein_decay[:, None] * duration / (2 * n_steps))
+    half_kept = jax.numpy.exp(
+        -parameters.kinetics.protein_decay[:, None] * duration / (2 * n_steps)
+    )
 
     def relax(start: Array, read_at: Array, kept: Array) -> Array:
         drive = activity(parameters, read_at, condition)

@@ -1,0 +1,28 @@
+"""Small inputs that several test files need."""
+
+import jax
+import numpy as np
+
+from burstflow.inference.snapshots import Snapshots
+from burstflow.model.conditions import step_stimulus
+from burstflow.model.parameters import select
+
+
+def parameters_of(model):
+    return jax.tree.map(jax.numpy.asarray, select(model.system.ensemble.parameters, 0))
+
+
+def snapshots_of(counts_by_time, depth=None, times=None):
+    """From one genes-by-cells array for each time."""
+    counts = np.concatenate(counts_by_time, axis=1)
+    return Snapshots(
+        counts=counts,
+        depth=np.ones(counts.shape[1], np.float32) if depth is None else depth.astype(np.float32),
+        sizes=np.array([cells.shape[1] for cells in counts_by_time]),
+        times=12.0 * np.arange(len(counts_by_time)) if times is None else np.asarray(times, float),
+        protocol=step_stimulus(len(counts)),
+    )
+
+
+def cells_at(adata, time):
+    return adata[adata.obs["time"] == time]

@@ -1,0 +1,80 @@
+import subprocess
+import sys
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+import pytest
+
+import burstflow as bf
+from burstflow.cli.main import run
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys, course, paper_fit):
+    """Runs a command line beside data.h5ad and model.h5ad, and gives its exit code and output."""
+    monkeypatch.chdir(tmp_path)
+    course.write_h5ad("data.h5ad")
+    paper_fit.save("model.h5ad")
+
+    def call(line):
+        with pytest.raises(SystemExit) as stop:
+            run(line.split())
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return call
+
+
+def test_fit_writes_what_python_returns(command, paper_fit):
+    code, output = command("fit data.h5ad --out results --no-calibrate")
+    assert code == 0
+    assert "Read 1,000 cells" in output
+    assert "Inferring trajectories" in output
+    pd.testing.assert_frame_equal(pd.read_csv("results/edges.csv"), paper_fit.edges())
+    pd.testing.assert_frame_equal(bf.load("results/model.h5ad").edges(), paper_fit.edges())
+
+
+@pytest.mark.parametrize(
+    "times", ["--times 0 24 96", "--times 0,24,96", "--times=0 --times 24 --times 96"]
+)
+def test_simulate_writes_what_python_returns(command, paper_fit, times):
+    assert command(f"simulate model.h5ad {times} --cells 20 --seed 3 --out cells.h5ad")[0] == 0
+    np.testing.assert_array_equal(
+        ad.read_h5ad("cells.h5ad").X, paper_fit.simulate([0, 24, 96], 20, rng=3).X
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("fit missing.h5ad --out results", "does not exist"),
+        ("fit data.h5ad --out results --time-key hour", "no column of obs named 'hour'"),
+        ("fit data.h5ad --out .", "already exists"),
+        ("demo --out .", "already exists"),
+        ("simulate data.h5ad --out cells.h5ad", "not a burstflow model"),
+        ("simulate model.h5ad --out data.h5ad", "already exists"),
+        ("simulate model.h5ad --out model.h5ad --overwrite", "is the input"),
+        ("simulate model.h5ad --out cells.h5ad --times -5", "first time"),
+    ],
+)
+def test_a_refusal_is_one_line_before_any_work(command, tmp_path, line, cause):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    code, output = command(line)
+    assert code == 1
+    assert output.startswith("Error: ")
+    assert output.count("\n") == 1
+    assert cause in output
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_demo_fits_real_data_in_a_process_of_its_own(tmp_path):
+    words = [sys.executable, "-m", "burstflow", "demo", "--out", "demo"]
+    output = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert "energy distance" in output
+    assert len(pd.read_csv(tmp_path / "demo/edges.csv")) == 42 * 41
+    assert bf.load(tmp_path / "demo/model.h5ad").to_adata().shape == (2449, 41)
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, burstflow.cli.main; print({'jax', 'numpy', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

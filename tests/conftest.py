@@ -1,0 +1,44 @@
+import hypothesis
+import jax
+import pytest
+
+import burstflow as bf
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=25, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _share_compiled_code(tmp_path_factory):
+    """Commands run in other processes reuse what this one compiles, and leave the home alone."""
+    cache = tmp_path_factory.mktemp("cache")
+    jax.config.update("jax_compilation_cache_dir", str(cache / "compiled"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BURSTFLOW_CACHE_DIR", str(cache))
+        yield
+
+
+@pytest.fixture(scope="session")
+def truth():
+    return bf.datasets.benchmark_network("FN4")
+
+
+@pytest.fixture(scope="session")
+def _course(truth):
+    course = bf.datasets.time_course(truth, rng=1)
+    course.obs["cell_type"] = ["late" if mode else "early" for mode in course.layers["mode"][:, 3]]
+    return course
+
+
+@pytest.fixture
+def course(_course):
+    """A time course of FN4, which a test may change."""
+    return _course.copy()
+
+
+@pytest.fixture(scope="session")
+def paper_fit(_course):
+    return bf.fit(_course, calibrate=False)

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.integrate import solve_ivp
+from scipy.linalg import expm
+
+from burstflow.model.conditions import unperturbed
+from burstflow.model.flow import decay
+from burstflow.model.ode import integrate_protein, protein_velocity
+from burstflow.model.parameters import Cells, Kinetics
+from tests.builders import parameters_of
+
+
+@given(
+    mrna_decay=st.floats(0.001, 10),
+    ratio=st.sampled_from([0.01, 0.2, 0.95, 0.9999, 1, 1.00001, 1.2, 5]),
+    duration=st.floats(0, 100),
+)
+def test_decay_is_the_matrix_exponential_even_where_the_rates_meet(mrna_decay, ratio, duration):
+    protein_decay = mrna_decay * ratio
+    kinetics = Kinetics(np.array([mrna_decay]), np.array([protein_decay]), None, None, None)
+    found = decay(Cells(np.array([[2.0]]), np.array([[0.5]])), kinetics, duration)
+    expected = expm(np.array([[-mrna_decay, 0], [protein_decay, -protein_decay]]) * duration) @ [
+        2,
+        0.5,
+    ]
+    np.testing.assert_allclose([found.mrna[0, 0], found.protein[0, 0]], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("n_steps", "tolerance"), [(12, 0.02), (120, 2e-4)])
+def test_the_protein_ode_nears_scipy_at_second_order(truth, n_steps, tolerance):
+    parameters, condition = parameters_of(truth), unperturbed([1], 4)
+    start = np.random.default_rng(0).random((4, 6)) / 2
+
+    def slope(_, protein):
+        return np.ravel(protein_velocity(parameters, protein.reshape(4, 6), condition))
+
+    expected = solve_ivp(slope, (0, 36), start.ravel(), rtol=1e-7, atol=1e-8).y[:, -1]
+    found = integrate_protein(parameters, start, condition, 36.0, n_steps)
+    np.testing.assert_allclose(found.ravel(), expected, atol=tolerance)
