@@ -43,3 +43,9 @@ def verdict(
     print(
         f"{'met   ' if at_least <= value <= at_most else 'MISSED'} {claim}: {value:.4g} ({target})"
     )
+
+
+def judge_confidence(runs: pd.DataFrame) -> None:
+    found = runs["confident_true"].sum()
+    verdict("confident edges that are true", found / runs["confident"].sum(), at_least=0.9)
+    verdict("true edges that are confident", found / runs["true"].sum(), at_least=0.6)

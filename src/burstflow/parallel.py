@@ -3,7 +3,10 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -15,11 +18,17 @@ def allowed_cores() -> int:
     return os.cpu_count() or 1
 
 
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
 def thread_map(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
     """Yield `work(task)` in the order of the tasks.
 
     Threads are enough because compiled JAX code releases the interpreter lock. `work` must wait
     for its arrays (`jax.device_get`), or its thread moves on before the core is free.
     """
-    with ThreadPoolExecutor(allowed_cores()) as pool:
+    # A BLAS pool inside each thread would fight the other threads for the same cores.
+    with _thread_pools().limit(limits=1), ThreadPoolExecutor(allowed_cores()) as pool:
         yield from pool.map(work, tasks)

@@ -26,11 +26,11 @@ def wasserstein_distances(first: Sample, second: Sample) -> Float[np.ndarray, " 
 
 def correlation_error(first: Sample, second: Sample) -> float:
     """The root mean square difference of the correlations between pairs of features."""
-    difference = (_correlations(first) - _correlations(second))[np.triu_indices(first.shape[1], 1)]
+    difference = (correlations(first) - correlations(second))[np.triu_indices(first.shape[1], 1)]
     return float(np.sqrt(np.mean(difference**2))) if len(difference) else 0.0
 
 
-def _correlations(sample: Sample) -> Float[np.ndarray, "features features"]:
+def correlations(sample: Sample) -> Float[np.ndarray, "features features"]:
     """A constant feature correlates with nothing."""
     centred = sample - sample.mean(axis=0)
     unit = centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-9)

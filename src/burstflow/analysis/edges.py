@@ -1,25 +1,104 @@
-"""The network as a table."""
+"""The network as a table, with what the ensemble and the data can say about each edge."""
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float
+from jaxtyping import Bool, Float
+from scipy import stats
 
+from burstflow.analysis.distances import correlations
+from burstflow.io.model_file import Fit
 from burstflow.model.system import System
 
+INTERVAL = 0.9
+# A weaker edge changes its target's odds of bursting by less than two thirds, at most.
+_SMALLEST_WEIGHT = 0.5
+# A confident edge is in this share of the members, and its weight is this far from zero.
+_CONFIDENT_STABILITY = 0.9
+_CONFIDENT_DEVIATIONS = 2.5
+# A regulator's mRNA must vary by this share of its active level, beyond counting noise.
+_SMALLEST_VARIATION = 0.15
+_LOOK_ALIKE_CORRELATION = 0.85
 
-def member_weights(system: System) -> Float[np.ndarray, "members sources targets"]:
+Weights = Float[np.ndarray, "members sources targets"]
+
+
+def member_weights(system: System) -> Weights:
     """Each member's weights, with the stimuli as the first sources."""
     network = system.ensemble.parameters.network
     return np.concatenate([network.stimulus_weights, network.weights], axis=-2)[:, -1].astype(float)
 
 
-def edge_table(system: System) -> pd.DataFrame:
+def edge_table(system: System, fit: Fit | None = None) -> pd.DataFrame:
     """Every directed pair once, best first."""
-    weight = member_weights(system).mean(axis=0).ravel()
-    pairs = pd.MultiIndex.from_product(
-        [system.stimuli + system.genes, system.genes], names=["source", "target"]
-    )
-    table = pd.DataFrame({"weight": weight, "score": np.abs(weight), "confident": False}, pairs)
+    weights, sources = member_weights(system), system.stimuli + system.genes
+    weight = weights.mean(axis=0)
+    columns = {"weight": weight, "score": np.abs(weight), "confident": np.zeros(weight.shape, bool)}
+    if len(weights) > 1:
+        columns |= _uncertainty(weights)
+    if fit is not None:
+        levels = _source_levels(system, fit)
+        unknown = np.broadcast_to(~_varies(system, fit, levels)[:, None], weight.shape)
+        columns["confident"] &= ~unknown
+        columns |= {"unknown": unknown, "alternatives": _alternatives(weights, levels, sources)}
+    pairs = pd.MultiIndex.from_product([sources, system.genes], names=["source", "target"])
+    table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, pairs)
     return table.reset_index().sort_values(
         "score", ascending=False, kind="stable", ignore_index=True
     )
+
+
+def _uncertainty(weights: Weights) -> dict[str, np.ndarray]:
+    weight, deviation = weights.mean(axis=0), weights.std(axis=0, ddof=1)
+    stability = (weights * np.sign(weight) > _SMALLEST_WEIGHT).mean(axis=0)
+    # A dozen members are too few for their own quantiles.
+    margin = stats.t.ppf((1 + INTERVAL) / 2, len(weights) - 1) * deviation
+    clear = np.abs(weight) > _CONFIDENT_DEVIATIONS * deviation
+    return {
+        "confident": (stability >= _CONFIDENT_STABILITY) & clear,
+        "stability": stability,
+        "lower": weight - margin,
+        "upper": weight + margin,
+    }
+
+
+def _source_levels(system: System, fit: Fit) -> Float[np.ndarray, "sources cells"]:
+    stimulus = system.protocol.until(system.clock.hours(system.clock.times)).stimulus
+    return np.concatenate([stimulus[fit.course.time_index].T, fit.inference.hidden.protein])
+
+
+def _varies(
+    system: System, fit: Fit, levels: Float[np.ndarray, "sources cells"]
+) -> Bool[np.ndarray, " sources"]:
+    """Whether the data ever see each source change."""
+    snapshots = fit.course.snapshots(system.protocol)
+    counts, depth = snapshots.counts, snapshots.depth
+    mean = counts.sum(axis=1, keepdims=True) / depth.sum()
+    # Each cell's squared deviation, less the part that Poisson counting explains.
+    excess = ((counts - mean.astype(np.float32) * depth) ** 2 - counts) / (depth**2).mean()
+    surely = excess.mean(axis=1) - 2 * excess.std(axis=1) / np.sqrt(len(depth))
+    active = system.ensemble.parameters.kinetics.peak_count.mean(axis=0)
+    stimulus_varies = np.ptp(levels[: len(system.stimuli)], axis=1) > 0
+    return np.concatenate([stimulus_varies, surely > (_SMALLEST_VARIATION * active) ** 2])
+
+
+def _alternatives(
+    weights: Weights, levels: Float[np.ndarray, "sources cells"], sources: tuple[str, ...]
+) -> np.ndarray:
+    """For each edge, the sources that follow its own so closely that either could be the regulator.
+
+    They are named where the two together have an effect, and neither has clearly more of it.
+    """
+    correlation = correlations(levels.T)
+    np.fill_diagonal(correlation, 0)
+    names = np.full(weights.shape[1:], "", dtype=object)
+    for source, rival in np.argwhere(np.abs(correlation) > _LOOK_ALIKE_CORRELATION):
+        own, other = weights[:, source], np.sign(correlation[source, rival]) * weights[:, rival]
+        matters = np.abs((own + other).mean(axis=0)) > 2 * _SMALLEST_WEIGHT
+        lead = own - other
+        settled = np.abs(lead.mean(axis=0)) > _CONFIDENT_DEVIATIONS * lead.std(axis=0)
+        undecided = matters & ~(settled & (len(weights) > 1))
+        names[source, undecided] = [
+            f"{named}; {sources[rival]}" if named else sources[rival]
+            for named in names[source, undecided]
+        ]
+    return names

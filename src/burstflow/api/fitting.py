@@ -3,12 +3,13 @@
 from importlib.metadata import version
 
 import anndata as ad
-import numpy as np
 
 from burstflow.api.fitted import FittedModel
 from burstflow.api.model import Model
 from burstflow.api.options import Seed, reporting, seed_from
+from burstflow.inference.calibration.ensemble import CalibrationSettings
 from burstflow.inference.pipeline import Settings, infer
+from burstflow.inference.snapshots import depth_quantiles
 from burstflow.io.course import TimeCourse
 from burstflow.io.files import Location
 from burstflow.io.model_file import Fit, read_model
@@ -50,7 +51,7 @@ def fit(
     Raises:
         InputError: The data or an option cannot be used. This comes before any long work.
     """
-    settings = Settings(seed_from(rng), bool(calibrate))
+    settings = Settings(seed_from(rng), CalibrationSettings() if calibrate else None)
     course = read_course(data, ReadOptions(time_key, time_unit, layer, cell_type_key, depth_key))
     with reporting(progress) as report:
         return fit_course(course, settings, report)
@@ -62,10 +63,7 @@ def fit_course(course: TimeCourse, settings: Settings, progress: Progress) -> Fi
     ensemble, inference = infer(
         snapshots, course.mrna_decay, course.protein_decay, settings, progress
     )
-    shares = (np.arange(_DEPTH_QUANTILES) + 0.5) / _DEPTH_QUANTILES
-    depths = np.stack(
-        [np.quantile(course.depth[span], shares, method="nearest") for span in snapshots.spans]
-    )
+    depths = depth_quantiles(snapshots, _DEPTH_QUANTILES)
     system = System(
         course.genes, course.gene_order, (STIMULUS,), ensemble, protocol, course.clock, depths
     )

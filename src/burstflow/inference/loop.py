@@ -98,7 +98,7 @@ def run_loop(
         else f"the network still moved by {moving:.1%} a round at the limit of {number} rounds"
     )
     convergence = Convergence(converged, reason, np.array(movement), float(np.mean(solved)))
-    return LoopResult(state.mean, observations, penalty, convergence)
+    return LoopResult(*jax.device_get((state.mean, observations)), penalty, convergence)
 
 
 def _batch_shape(panel: Panel, settings: LoopSettings) -> tuple[int, int]:

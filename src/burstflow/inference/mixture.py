@@ -7,8 +7,11 @@ from jax.scipy.special import digamma, gammaln
 from jaxtyping import Array, Float
 
 from burstflow.inference.snapshots import Panel
+from burstflow.model.parameters import Kinetics
 
-_SHAPE_RANGE = (1e-3, 100.0)
+_SMALLEST_SHAPE = 1e-3
+# Past this a gene is as good as Poisson, and its many bursts would only slow the exact simulator.
+LARGEST_SHAPE = 100.0
 _SMALLEST_BURST = 0.01
 # Counts alone cannot tell a gene that is never active from one whose active mode is feeble. An
 # active gene is taken to burst at least once in an mRNA lifetime.
@@ -71,13 +74,35 @@ def active_probability(evidence: Array, share: Array) -> Array:
 @jax.jit
 def fit_mixture(panel: Panel) -> Mixture:
     """Start from one negative binomial per time, then refine by EM with mode shares per time."""
-    exposure = (panel.present * panel.depth).sum(axis=1, keepdims=True)
-    mean = (panel.present[:, None] * panel.counts).sum(axis=2) / exposure
+    mean = _mean_counts(panel)
     shapes, burst_size = _fit_by_time(panel, mean)
     quiet, active = shapes.min(axis=0), jnp.maximum(shapes.max(axis=0), _SMALLEST_PEAK_SHAPE)
     share = jnp.clip((shapes - quiet) / (active - quiet + 1e-6), 0.05, 0.95)
     start = Mixture(jnp.stack([quiet, active]), burst_size, share, mean)
     return jax.lax.fori_loop(0, _EM_STEPS, lambda _, mixture: _em_step(mixture, panel), start)
+
+
+@jax.jit
+def mixture_of(kinetics: Kinetics, panel: Panel) -> Mixture:
+    """The two modes that these kinetics imply, with only their shares fitted to the cells."""
+    mean = _mean_counts(panel)
+    mixture = Mixture(
+        kinetics.levels * kinetics.peak_shape, kinetics.burst_size, jnp.full_like(mean, 0.5), mean
+    )
+    evidence = active_evidence(mixture, panel.counts, panel.depth)
+
+    def update(_: int, share: Array) -> Array:
+        return active_probability(evidence, share[..., None]).mean(
+            axis=-1, where=panel.present[:, None]
+        )
+
+    share = jax.lax.fori_loop(0, _EM_STEPS, update, mixture.active_share)
+    return Mixture(mixture.shapes, mixture.burst_size, share, mean)
+
+
+def _mean_counts(panel: Panel) -> Float[Array, "times genes"]:
+    exposure = (panel.present * panel.depth).sum(axis=1, keepdims=True)
+    return (panel.present[:, None] * panel.counts).sum(axis=2) / exposure
 
 
 def _fit_by_time(
@@ -89,12 +114,12 @@ def _fit_by_time(
     burst_size = (weight * excess / depth).sum(axis=(0, 2)) / (
         (weight * panel.counts).sum(axis=(0, 2)) + 1
     )
-    burst_size = jnp.maximum(burst_size, jnp.maximum(mean.max(axis=0) / _SHAPE_RANGE[1], 0.1))
+    burst_size = jnp.maximum(burst_size, jnp.maximum(mean.max(axis=0) / LARGEST_SHAPE, 0.1))
     return jax.lax.fori_loop(
         0,
         _STEPS_BY_TIME,
         lambda _, fit: _scoring_step(panel.counts, depth, weight, *fit),
-        (jnp.clip(mean / burst_size, *_SHAPE_RANGE), burst_size),
+        (jnp.clip(mean / burst_size, _SMALLEST_SHAPE, LARGEST_SHAPE), burst_size),
     )
 
 
@@ -113,7 +138,7 @@ def _em_step(mixture: Mixture, panel: Panel) -> Mixture:
         pool_times(weight),
         mixture.shapes,
         mixture.burst_size,
-        smallest=jnp.array([[_SHAPE_RANGE[0]], [_SMALLEST_PEAK_SHAPE]]),
+        smallest=jnp.array([[_SMALLEST_SHAPE], [_SMALLEST_PEAK_SHAPE]]),
     )
     shapes = jnp.stack([jnp.minimum(quiet_shape, active_shape), active_shape])
     share = weight[1].sum(axis=-1) / present.sum(axis=-1)
@@ -126,7 +151,7 @@ def _scoring_step(
     weight: Float[Array, "groups #genes cells"],
     shapes: Float[Array, "groups genes"],
     burst_size: Float[Array, " genes"],
-    smallest: Array | float = _SHAPE_RANGE[0],
+    smallest: Array | float = _SMALLEST_SHAPE,
 ) -> tuple[Float[Array, "groups genes"], Float[Array, " genes"]]:
     """One Fisher scoring step on the logs of every group's shape and of their shared burst size.
 
@@ -142,7 +167,7 @@ def _scoring_step(
         return (weight * terms).sum(axis=-1)
 
     shape_slope, cross = total(shape_score), total(shape_score * size_score)
-    stuck = jnp.where(shape_slope < 0, shapes <= smallest, shapes >= _SHAPE_RANGE[1])
+    stuck = jnp.where(shape_slope < 0, shapes <= smallest, shapes >= LARGEST_SHAPE)
     # The added 1 damps steps that few cells support.
     shape_inverse = jnp.where(stuck, 0, 1 / (total(shape_score**2) + 1))
     size_slope = (total(size_score) - cross * shape_inverse * shape_slope).sum(axis=0)
@@ -150,6 +175,6 @@ def _scoring_step(
     size_step = jnp.clip(size_slope / (jnp.maximum(size_information, 0) + 1), -0.5, 0.5)
     shape_step = jnp.clip(shape_inverse * (shape_slope - cross * size_step), -1, 1)
     return (
-        jnp.clip(shapes * jnp.exp(shape_step), smallest, _SHAPE_RANGE[1]),
+        jnp.clip(shapes * jnp.exp(shape_step), smallest, LARGEST_SHAPE),
         jnp.maximum(burst_size * jnp.exp(size_step), _SMALLEST_BURST),
     )

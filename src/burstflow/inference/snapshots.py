@@ -70,3 +70,11 @@ def sample_panel(snapshots: Snapshots, most_cells: int, rng: np.random.Generator
         times=snapshots.times.astype(np.float32),
         conditions=snapshots.protocol.until(snapshots.times),
     )
+
+
+def depth_quantiles(snapshots: Snapshots, n_values: int) -> Float[np.ndarray, "times values"]:
+    """Depths of real cells, evenly spread over each time's distribution."""
+    shares = (np.arange(n_values) + 0.5) / n_values
+    return np.stack(
+        [np.quantile(snapshots.depth[span], shares, method="nearest") for span in snapshots.spans]
+    )

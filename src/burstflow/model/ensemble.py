@@ -1,6 +1,7 @@
 """A model that can be run: parameters, the cells it starts from, and how cells are sequenced."""
 
 import equinox as eqx
+import jax
 import numpy as np
 from jaxtyping import Array, Float
 
@@ -33,3 +34,8 @@ def no_hidden_depth(n_times: int) -> HiddenDepth:
 
 def count_members(ensemble: Ensemble) -> int:
     return len(ensemble.hidden_depth.spread)
+
+
+def mean_member(ensemble: Ensemble) -> Member:
+    """The one model whose weights are those of the edge table."""
+    return jax.tree.map(lambda array: array.mean(axis=0), ensemble)

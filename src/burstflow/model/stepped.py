@@ -2,70 +2,135 @@
 
 If E is a unit exponential, `relu(ln p + E)` is zero with probability 1 - p and a unit exponential
 otherwise, and it is continuous in p. A few such slots stand for the bursts of one step. At constant
-activity, the mean of mRNA and protein and the variance of mRNA are exact for a step of any length.
+activity, the means of mRNA and protein and the variance of mRNA are exact for a step of any length.
 """
 
+import equinox as eqx
+import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from burstflow.model.conditions import Condition
-from burstflow.model.flow import decay, transfer
+from burstflow.model.flow import transfer
 from burstflow.model.parameters import Cells, Kinetics, Parameters
 from burstflow.model.regulation import activity
 
 SLOTS = 2
 _TINY = 1e-6
 
+# Separate arrays, because slices of one array keep the compiler from using vector instructions.
+Slots = tuple[Float[Array, "*steps genes cells"], ...]
 
-def take_step(
+
+class Steps(eqx.Module):
+    durations: Float[Array, " steps"]
+    conditions: Condition
+
+
+class _Relaxation(eqx.Module):
+    """How much of a gene's state is left after some time, while its activity stays constant."""
+
+    mrna: Float[Array, "*steps genes 1"]
+    protein: Float[Array, "*steps genes 1"]
+    transfer: Float[Array, "*steps genes 1"]
+
+    def next_protein(self, cells: Cells, drive: Array) -> Array:
+        return drive + self.protein * (cells.protein - drive) + self.transfer * (cells.mrna - drive)
+
+
+class _Rule(eqx.Module):
+    """All that a step needs and that does not depend on the cells."""
+
+    whole: _Relaxation
+    half: _Relaxation
+    peak_load: Float[Array, "*steps genes 1"]
+    """The bursts of a fully active gene, as a share of those that the slots can stand for."""
+    luck_felt: Float[Array, "*steps genes 1"]
+    condition: Condition
+    slots: Slots
+
+
+def run_steps(
     parameters: Parameters,
     cells: Cells,
     last_activity: Float[Array, "genes cells"],
-    condition: Condition,
-    duration: Float[Array, ""],
-    noise: Float[Array, "slots genes cells"],
-) -> tuple[Cells, Float[Array, "genes cells"]]:
-    """Advance by `duration`, given unit exponential noise. Also returns the activity used.
+    steps: Steps,
+    noise: Float[Array, " pool"],
+    key: PRNGKeyArray,
+) -> Cells:
+    """The cells after each step.
 
-    The activity is read at the step's midpoint, which is foreseen from the last step's activity.
+    Drawing random numbers would cost more than all the rest, so each step takes a random stretch
+    of `noise`, a pool of unit exponentials several times as large as it needs.
     """
-    kinetics = parameters.kinetics
-    midpoint = decay(cells, kinetics, duration / 2).protein
-    midpoint += _protein_gain(kinetics, duration / 2) * last_activity
-    rate = activity(parameters, condition.protein(midpoint), condition)
 
-    lifetimes = kinetics.mrna_decay[:, None] * duration
-    luck = _burst_luck(rate, kinetics.peak_shape[:, None], lifetimes, noise)
-    left = decay(cells, kinetics, duration)
-    mrna = left.mrna - jnp.expm1(-lifetimes) * rate * (1 + luck)
-    made = _protein_gain(kinetics, duration) * rate * (1 + _luck_felt(lifetimes) * luck)
-    return Cells(mrna, condition.protein(left.protein + made)), rate
+    def step(state: tuple[Cells, Array], rule: _Rule) -> tuple[tuple[Cells, Array], Cells]:
+        cells, last_activity = state
+        # The activity is read at the step's midpoint, foreseen from the last step's activity.
+        midpoint = rule.condition.protein(rule.half.next_protein(cells, last_activity))
+        rate = activity(parameters, midpoint, rule.condition)
+        luck = rate * _burst_luck(rule.peak_load * rate + _TINY, rule.slots)
+        mrna = rate + luck + rule.whole.mrna * (cells.mrna - rate - luck)
+        protein = rule.whole.next_protein(cells, rate + rule.luck_felt * luck)
+        cells = Cells(mrna, rule.condition.protein(protein))
+        return (cells, rate), cells
 
+    def stretch(offset: Array) -> Array:
+        return jax.lax.dynamic_slice_in_dim(noise, offset, cells.mrna.size).reshape(
+            cells.mrna.shape
+        )
 
-def _protein_gain(kinetics: Kinetics, duration: Array) -> Float[Array, "genes 1"]:
-    """The protein that full activity makes in `duration`, from no mRNA."""
-    inherited = transfer(kinetics.mrna_decay, kinetics.protein_decay, duration)
-    return jnp.maximum(-jnp.expm1(-kinetics.protein_decay * duration) - inherited, 0)[:, None]
-
-
-def _burst_luck(rate: Array, peak_shape: Array, lifetimes: Array, noise: Array) -> Array:
-    """The step's new mRNA over its expectation, less 1."""
-    slots = noise.shape[0]
-    # The slots can stand for this many bursts a lifetime. Beyond that their noise is scaled down.
-    capacity = slots / jnp.tanh(lifetimes / 2)
-    load = (peak_shape / capacity) * rate + _TINY
-    filled = jnp.minimum(load, 1)
-    chance = 2 * filled / (1 + filled)
-    log_chance = jnp.log(chance)
-    fired = sum(jnp.maximum(log_chance + slot, 0) for slot in noise)
-    return (fired / (slots * chance) - 1) / jnp.sqrt(jnp.maximum(load, 1))
+    offsets = jax.random.randint(
+        key, (SLOTS, len(steps.durations)), 0, len(noise) - cells.mrna.size
+    )
+    rules = _rules(parameters.kinetics, steps, tuple(map(jax.vmap(stretch), offsets)))
+    return jax.lax.scan(step, (cells, last_activity), rules)[1]
 
 
-def _luck_felt(lifetimes: Array) -> Array:
-    """The share of a step's luck that reaches the protein within the step.
+def _rules(kinetics: Kinetics, steps: Steps, slots: Slots) -> _Rule:
+    mrna_decay, protein_decay = kinetics.mrna_decay[:, None], kinetics.protein_decay[:, None]
 
-    Short-lived mRNA averages out before the step ends. This share gives the time integral of mRNA
-    its true long-run variance, and tends to 1 for short steps.
-    """
+    def relaxation(duration: Array) -> _Relaxation:
+        kept = jnp.exp(-mrna_decay * duration), jnp.exp(-protein_decay * duration)
+        return _Relaxation(*kept, transfer(mrna_decay, protein_decay, duration))
+
+    duration = steps.durations[:, None, None]
+    lifetimes = mrna_decay * duration
+    # Short-lived mRNA averages out before the step ends, so the protein feels only a share of the
+    # step's luck. This share gives the time integral of mRNA its true long-run variance.
     x = jnp.maximum(lifetimes, 0.1)
-    return (jnp.sqrt(-2 * x / jnp.expm1(-2 * x)) - 1) / (-x / jnp.expm1(-x) - 1)
+    luck_felt = (jnp.sqrt(-2 * x / jnp.expm1(-2 * x)) - 1) / (-x / jnp.expm1(-x) - 1)
+    # These two corrections barely depend on the rates, and their gradients would be costly.
+    half, luck_felt = jax.lax.stop_gradient((relaxation(duration / 2), luck_felt))
+    peak_load = kinetics.peak_shape[:, None] * jnp.tanh(lifetimes / 2) / SLOTS
+    return _Rule(relaxation(duration), half, peak_load, luck_felt, steps.conditions, slots)
+
+
+def _luck_and_slope(load: Array, slots: Slots) -> tuple[Array, Array]:
+    """The step's new mRNA over its expectation, less 1; and its derivative in the load.
+
+    Past a load of 1 every slot fires, and their noise is scaled down to stand for more bursts.
+    """
+    filled = jnp.minimum(load, 1)
+    log_chance = jnp.log(2 * filled / (1 + filled))
+    sizes = [log_chance + slot for slot in slots]
+    fired = sum(jnp.maximum(size, 0) for size in sizes)
+    fired_slope = sum(jnp.where(size > 0, 1 - size, 0) for size in sizes)
+    per_load = 1 / load
+    unit = (1 + jnp.maximum(per_load, 1)) / (2 * SLOTS)
+    luck = (fired * unit - 1) * jnp.sqrt(jnp.minimum(per_load, 1))
+    return luck, per_load * jnp.where(load < 1, fired_slope * per_load / (2 * SLOTS), -luck / 2)
+
+
+@jax.custom_jvp
+def _burst_luck(load: Array, slots: Slots) -> Array:
+    return _luck_and_slope(load, slots)[0]
+
+
+@_burst_luck.defjvp
+def _burst_luck_change(
+    inputs: tuple[Array, Slots], changes: tuple[Array, Slots]
+) -> tuple[Array, Array]:
+    """With the slope in one array, the backward pass stores that alone."""
+    luck, slope = _luck_and_slope(*inputs)
+    return luck, slope * changes[0]

@@ -1,0 +1,86 @@
+"""Naming simulated cells by a random forest that has learnt from the real ones."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from burstflow.io.course import TimeCourse
+from burstflow.parallel import allowed_cores
+
+if TYPE_CHECKING:
+    from sklearn.ensemble import RandomForestClassifier
+
+_TREES = 100
+_MOST_TRAINING_CELLS = 20_000
+_CLUSTER_COUNTS = range(2, 9)
+_MOST_SILHOUETTE_CELLS = 2000
+
+Counts = Int[np.ndarray, "cells genes"]
+
+
+@dataclass(frozen=True)
+class Labeller:
+    types: tuple[str, ...]
+    real: Int[np.ndarray, " cells"]
+    """Each real cell's place among the types."""
+    predicted: Int[np.ndarray, " cells"]
+    """The label of each real cell by the trees that did not see it: fair beside simulated ones."""
+    from_clusters: bool
+    forest: "RandomForestClassifier"
+
+    @property
+    def accuracy(self) -> float:
+        return float((self.predicted == self.real).mean())
+
+    def shares(
+        self, labels: Int[np.ndarray, "*groups cells"]
+    ) -> Float[np.ndarray, "*groups types"]:
+        return np.asarray((labels[..., None] == np.arange(len(self.types))).mean(axis=-2))
+
+    def label(self, counts: Counts) -> Int[np.ndarray, " cells"]:
+        return np.asarray(self.forest.predict(np.log1p(counts, dtype=np.float32)))
+
+
+def train_labeller(course: TimeCourse, seed: int) -> Labeller:
+    """Learn the given cell types or, where there are none, clusters."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    rng = np.random.default_rng(seed)
+    features = np.log1p(course.counts, dtype=np.float32)
+    training = rng.permutation(len(features))[:_MOST_TRAINING_CELLS]
+    names = course.cell_types
+    if names is None:
+        names = _cluster_names(course, training, int(rng.integers(2**31)))
+    types, real = np.unique(names, return_inverse=True)
+    forest = RandomForestClassifier(
+        _TREES, oob_score=True, n_jobs=allowed_cores(), random_state=int(rng.integers(2**31))
+    )
+    forest.fit(features[training], real[training])
+    # Threads would add up the trees' votes in a varying order, and so break ties at random.
+    forest.set_params(n_jobs=1)
+    predicted = forest.predict(features)
+    predicted[training] = forest.classes_[forest.oob_decision_function_.argmax(axis=1)]
+    return Labeller(tuple(types.tolist()), real, predicted, course.cell_types is None, forest)
+
+
+def _cluster_names(course: TimeCourse, training: np.ndarray, seed: int) -> np.ndarray:
+    """K-means with the number of clusters that separates best, numbered from early to late."""
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import silhouette_score
+
+    features = np.log1p(course.counts / course.depth[:, None], dtype=np.float32)
+    judged = features[training[:_MOST_SILHOUETTE_CELLS]]
+    distinct = len(np.unique(judged, axis=0))
+    fits = [
+        KMeans(count, n_init=3, random_state=seed).fit(judged)
+        for count in _CLUSTER_COUNTS
+        if count < distinct
+    ]
+    if not fits:
+        return np.full(len(features), "cluster 1")
+    best = max(fits, key=lambda fit: silhouette_score(judged, fit.labels_))
+    cluster = best.predict(features)
+    age = np.bincount(cluster, course.time_index) / np.bincount(cluster)
+    return np.char.add("cluster ", (1 + np.argsort(np.argsort(age))).astype(str))[cluster]

@@ -1,0 +1,1 @@
+"""Fitting the stochastic model itself to the snapshots, with gradients through a simulator."""

@@ -1,0 +1,73 @@
+"""What calibration compares: the mean and covariance of a bounded feature of each count.
+
+The feature is `(1 - l)^X`, with `l` a few times the inverse of the gene's active mean. For a
+Poisson count of mean `mu` its mean is `exp(-l mu)` and its mean square `exp(-l (2 - l) mu)`, so
+simulated counts are never sampled. The data enter through these moments alone, so a step of the
+optimiser costs the same for any number of cells.
+"""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+_SATURATION = 2.5
+_LARGEST_SCALE = 0.7
+# Added to both covariances. A quiet gene's rare bursts are far from Gaussian, and without this a
+# few chance coincidences between them would look like strong evidence.
+_VARIANCE_FLOOR = 0.015
+
+
+class Moments(eqx.Module):
+    mean: Float[Array, "times genes"]
+    covariance: Float[Array, "times genes genes"]
+
+
+def feature_scale(peak_count: Float[np.ndarray, " genes"]) -> Float[np.ndarray, " genes"]:
+    return np.minimum(_SATURATION / peak_count, _LARGEST_SCALE).astype(np.float32)
+
+
+def cell_moments(
+    counts: Float[np.ndarray, "times genes cells"],
+    share: Float[np.ndarray, "times cells"],
+    scale: Float[np.ndarray, " genes"],
+) -> Moments:
+    """Of real cells, whose shares sum to 1 at each time."""
+    features = np.exp(np.log1p(-scale[:, None]) * counts)
+    mean = (features * share[:, None]).sum(axis=2)
+    centred = features - mean[..., None]
+    return Moments(mean, (centred * share[:, None]) @ centred.swapaxes(1, 2))
+
+
+def particle_moments(
+    expected: Float[Array, "times genes particles"], scale: Float[Array, " genes"]
+) -> Moments:
+    """Of Poisson counts with these means."""
+    exponent = -scale[:, None] * expected
+    features = jnp.exp(exponent)
+    mean = features.mean(axis=2)
+    centred = features - mean[..., None]
+    counting_noise = (jnp.exp((2 - scale[:, None]) * exponent) - features**2).mean(axis=2)
+    covariance = centred @ centred.swapaxes(1, 2) / expected.shape[2]
+    return Moments(mean, covariance + counting_noise[..., None] * jnp.eye(len(scale)))
+
+
+def misfit(model: Moments, data: Moments) -> Float[Array, " times"]:
+    """The mean negative log-likelihood of the data's features under the model's Gaussian."""
+    floor = _VARIANCE_FLOOR * jnp.eye(model.mean.shape[1])
+    offset = data.mean - model.mean
+    scatter = data.covariance + floor + offset[:, :, None] * offset[:, None]
+    covariance = jax.lax.stop_gradient(model.covariance + floor)
+    # One matrix at a time: JAX's batched LAPACK calls can deadlock when threads share them.
+    log_determinant, precision = jax.lax.map(_invert, covariance)
+    # The covariance's gradient is known, and far cheaper than differentiating the inverse.
+    slope = jax.lax.stop_gradient(precision - precision @ scatter @ precision)
+    change = model.covariance + floor - covariance
+    return (log_determinant + (precision * scatter + slope * change).sum(axis=(1, 2))) / 2
+
+
+def _invert(covariance: Array) -> tuple[Array, Array]:
+    root = jnp.linalg.cholesky(covariance)
+    inverse_root = jax.scipy.linalg.solve_triangular(root, jnp.eye(len(root)), lower=True)
+    return 2 * jnp.log(jnp.diagonal(root)).sum(), inverse_root.T @ inverse_root

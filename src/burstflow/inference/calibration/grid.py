@@ -1,0 +1,43 @@
+"""The stepped simulator's grid of times."""
+
+import equinox as eqx
+import numpy as np
+from jaxtyping import Array, Int
+
+from burstflow.inference.snapshots import Snapshots
+from burstflow.model.parameters import Kinetics
+from burstflow.model.stepped import Steps
+
+# The longest step, in lifetimes of the faster genes' mRNA and protein.
+_MRNA_LIFETIMES = 1.0
+_PROTEIN_LIFETIMES = 0.2
+# Step counts are multiples of this, so that a small change of speed needs no new compilation.
+_STEP_MULTIPLE = 16
+FEWEST_STEPS = 32
+MOST_STEPS = 64
+
+
+class Grid(eqx.Module):
+    steps: Steps
+    snapshot_step: Int[Array, " gaps"]
+    """The step that ends at each time after the first."""
+
+
+def steps_needed(snapshots: Snapshots, kinetics: Kinetics) -> int:
+    """Enough for four genes in five. The others keep exact means, and lag a little."""
+    pace = np.maximum(
+        kinetics.mrna_decay / _MRNA_LIFETIMES, kinetics.protein_decay / _PROTEIN_LIFETIMES
+    )
+    return int(np.clip(snapshots.times[-1] * np.quantile(pace, 0.8), FEWEST_STEPS, MOST_STEPS))
+
+
+def make_grid(snapshots: Snapshots, n_steps: int) -> Grid:
+    """At least this many steps and one for each gap, with the longest as short as can be."""
+    gaps = np.diff(snapshots.times)
+    total = _STEP_MULTIPLE * int(np.ceil(max(n_steps, len(gaps)) / _STEP_MULTIPLE))
+    per_gap = np.ones(len(gaps), int)
+    for _ in range(total - len(gaps)):
+        per_gap[np.argmax(gaps / per_gap)] += 1
+    durations = np.repeat(gaps / per_gap, per_gap)
+    conditions = snapshots.protocol.until(np.cumsum(durations) - durations / 2)
+    return Grid(Steps(durations.astype(np.float32), conditions), np.cumsum(per_gap) - 1)

@@ -1,0 +1,67 @@
+"""The loss of calibration: simulate particles freely, and compare them with every snapshot."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from burstflow.inference.calibration.evidence import Evidence
+from burstflow.inference.calibration.features import Moments, misfit, particle_moments
+from burstflow.inference.calibration.grid import Grid
+from burstflow.inference.calibration.priors import nuisance_penalty
+from burstflow.inference.calibration.unknowns import Anchor, Unknowns, to_member
+from burstflow.model.conditions import Condition
+from burstflow.model.parameters import select
+from burstflow.model.regulation import activity
+from burstflow.model.stepped import run_steps
+
+# Cells may not be at rest when first measured, so that assumption counts for a share of a cell.
+_REST_WEIGHT = 0.2
+
+
+class Problem(eqx.Module):
+    """All that stays fixed while the unknowns move."""
+
+    anchor: Anchor
+    feature_scale: Float[Array, " genes"]
+    first_mrna: Float[Array, "genes cells"]
+    first_condition: Condition
+    grid: Grid
+    stated_depth: Float[Array, "gaps particles"]
+    depth_score: Float[Array, " particles"]
+    """Evenly spread normal scores, from which the hidden depths are made."""
+    noise: Float[Array, " pool"]
+
+
+def loss(
+    unknowns: Unknowns, problem: Problem, evidence: Evidence, key: PRNGKeyArray
+) -> tuple[Float[Array, ""], Moments]:
+    """The negative log posterior, but for the edges' penalty; and the particles' moments."""
+    member = to_member(unknowns, problem.anchor, problem.first_mrna)
+    parameters, hidden = member.parameters, member.hidden_depth
+    unit = parameters.kinetics.peak_count
+
+    start_key, noise_key = jax.random.split(key)
+    n_starts, n_particles = problem.first_mrna.shape[1], len(problem.depth_score)
+    chosen = (jax.random.randint(start_key, (), 0, n_starts) + jnp.arange(n_particles)) % n_starts
+    start = select(member.start, (slice(None), chosen))
+    first_activity = activity(parameters, start.protein, problem.first_condition)
+    path = run_steps(
+        parameters, start, first_activity, problem.grid.steps, problem.noise, noise_key
+    )
+
+    log_factor = hidden.log_mean[1:, None] + hidden.spread * (
+        problem.depth_score - hidden.spread / 2
+    )
+    depth = problem.stated_depth * jnp.exp(log_factor)
+    expected = path.mrna[problem.grid.snapshot_step] * unit[:, None] * depth[:, None]
+    moments = particle_moments(expected, problem.feature_scale)
+
+    # A stimulus that is on at every step cannot be told from the basal logit. Only the first time,
+    # taken to be at rest, separates the two.
+    resting = first_activity.mean(axis=1)
+    observed = evidence.first_mean / (unit * jnp.exp(hidden.log_mean[0]))
+    unrest = (resting - observed + observed * jnp.log((observed + 1e-9) / resting)).sum()
+
+    total = evidence.n_cells[1:] @ misfit(moments, evidence.later)
+    return total + _REST_WEIGHT * evidence.n_cells[0] * unrest + nuisance_penalty(unknowns), moments
