@@ -32,7 +32,7 @@ def distances(
     labeller: Labeller,
     labels: list[np.ndarray] | None = None,
 ) -> pd.Series:
-    """On log1p counts, at the times after the first. The cells' labels are the forest's by default."""
+    """On log1p counts, at the times after the first. Labels are the forest's by default."""
     first, second = _later_counts(cells), _later_counts(held_out)
     measures, _ = compare_courses(list(map(np.log1p, first)), list(map(np.log1p, second)))
     pairs = zip(labels or map(labeller.label, first), map(labeller.label, second), strict=True)
@@ -47,7 +47,7 @@ def fidelity(calibrate: bool = True) -> None:
         training, held_out = split(data)
         model = bf.fit(training, calibrate=calibrate)
         labeller = train_labeller(model.fit.course, seed=0)
-        spans = model.fit.course.snapshots(model.system.protocol).spans
+        spans = model.fit.course.spans
         unseen_labels = [labeller.predicted[span] for span in spans[1:]]
         table = pd.DataFrame(
             {

@@ -42,3 +42,9 @@ def course(_course):
 @pytest.fixture(scope="session")
 def paper_fit(_course):
     return bf.fit(_course, calibrate=False)
+
+
+@pytest.fixture(scope="session")
+def fitted(_course):
+    """The default fit: calibrated, with an ensemble."""
+    return bf.fit(_course)

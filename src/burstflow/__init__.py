@@ -7,6 +7,7 @@ from burstflow.errors import BurstflowError, FitError, InputError, OutputError
 
 if TYPE_CHECKING:
     from burstflow import datasets
+    from burstflow.analysis.interventions import Intervention
     from burstflow.api.building import from_weights
     from burstflow.api.fitted import FittedModel
     from burstflow.api.fitting import fit, load
@@ -17,6 +18,7 @@ __all__ = [
     "FitError",
     "FittedModel",
     "InputError",
+    "Intervention",
     "Model",
     "OutputError",
     "datasets",
@@ -28,6 +30,7 @@ __all__ = [
 # JAX and AnnData take seconds to import, so they wait until a name is first used.
 _HOMES = {
     "FittedModel": "api.fitted",
+    "Intervention": "analysis.interventions",
     "Model": "api.model",
     "fit": "api.fitting",
     "from_weights": "api.building",

@@ -44,6 +44,22 @@ def test_simulate_writes_what_python_returns(command, paper_fit, times):
     )
 
 
+def test_perturb_writes_what_python_returns(command, paper_fit):
+    line = "--ko g1 --kd g2=0.25 --start 12 --end 60 --stimulus-from 48=0 --cells 200"
+    assert command(f"perturb model.h5ad --out results {line}")[0] == 0
+    result = paper_fit.perturb(
+        ko="g1", kd={"g2": 0.25}, start=12, end=60, stimulus={48: 0}, n_cells=200
+    )
+    pd.testing.assert_frame_equal(pd.read_csv("results/genes.csv"), result.genes)
+    pd.testing.assert_frame_equal(pd.read_csv("results/fates.csv"), result.fates)
+
+
+def test_screen_writes_what_python_returns(command, paper_fit):
+    assert command("screen model.h5ad --out results --target late --cells 200")[0] == 0
+    expected = paper_fit.screen("late", n_cells=200)
+    pd.testing.assert_frame_equal(pd.read_csv("results/screen.csv"), expected)
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -51,6 +67,10 @@ def test_simulate_writes_what_python_returns(command, paper_fit, times):
         ("fit data.h5ad --out results --time-key hour", "no column of obs named 'hour'"),
         ("fit data.h5ad --out .", "already exists"),
         ("demo --out .", "already exists"),
+        ("simulate model.h5ad --out cells.h5ad --ko G1", "Did you mean 'g1'"),
+        ("simulate model.h5ad --out cells.h5ad --kd g1", "NAME=NUMBER"),
+        ("perturb model.h5ad --out results", "Name something"),
+        ("screen model.h5ad --out results --target lat", "Did you mean 'late'"),
         ("simulate data.h5ad --out cells.h5ad", "not a burstflow model"),
         ("simulate model.h5ad --out data.h5ad", "already exists"),
         ("simulate model.h5ad --out model.h5ad --overwrite", "is the input"),
@@ -71,6 +91,7 @@ def test_the_demo_fits_real_data_in_a_process_of_its_own(tmp_path):
     words = [sys.executable, "-m", "burstflow", "demo", "--out", "demo"]
     output = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     assert "energy distance" in output
+    assert "Perturbation: oe Dnmt3a" in output
     assert len(pd.read_csv(tmp_path / "demo/edges.csv")) == 42 * 41
     assert bf.load(tmp_path / "demo/model.h5ad").to_adata().shape == (2449, 41)
 

@@ -2,22 +2,29 @@ import numpy as np
 import pytest
 
 import burstflow as bf
+from burstflow.api.fitting import fit_course
 from burstflow.inference.loop import LoopSettings
-from burstflow.inference.paper import run_paper_stages
+from burstflow.inference.pipeline import Settings
 from burstflow.inference.start import draw_first_mrna
+from burstflow.progress import silent
 from tests.builders import snapshots_of
 
 
-def test_a_planted_network_comes_first_with_its_signs(paper_fit, truth):
+@pytest.fixture(params=["paper_fit", "fitted"])
+def model(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_a_planted_network_comes_first_with_its_signs(model, truth):
     def signed(edges):
         best = edges.query("source != target").head(5)
         return set(zip(best["source"], best["target"], np.sign(best["weight"]), strict=True))
 
-    assert signed(paper_fit.edges()) == signed(truth.edges())
+    assert signed(model.edges()) == signed(truth.edges())
 
 
-def test_hidden_proteins_and_modes_follow_the_true_ones(paper_fit, course):
-    found, true = paper_fit.to_adata().layers, course.layers
+def test_hidden_proteins_and_modes_follow_the_true_ones(model, course):
+    found, true = model.to_adata().layers, course.layers
     assert np.corrcoef(found["protein"].ravel(), true["protein"].ravel())[0, 1] > 0.85
     assert (found["mode"] == true["mode"]).mean() > 0.88
 
@@ -30,13 +37,11 @@ def test_the_loop_says_that_it_converged(paper_fit):
 
 
 def test_the_loop_says_when_it_ran_out_of_rounds(paper_fit):
-    course = paper_fit.fit.course
-    snapshots, settings = course.snapshots(paper_fit.system.protocol), LoopSettings(most_rounds=3)
-    fit = run_paper_stages(
-        snapshots, course.mrna_decay, course.protein_decay, settings, np.random.default_rng(0)
-    )
-    assert not fit.convergence.converged
-    assert "limit of 3 rounds" in fit.convergence.reason
+    settings = Settings(seed=0, calibration=None, loop=LoopSettings(most_rounds=3))
+    model = fit_course(paper_fit.fit.course, settings, silent)
+    assert not model.convergence.converged
+    assert "did not converge: the network still moved" in model.summary()
+    assert "limit of 3 rounds" in model.convergence.reason
 
 
 def test_every_cell_is_coupled_however_unequal_the_times(truth):

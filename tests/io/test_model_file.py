@@ -18,7 +18,7 @@ def assert_same(first, second):
         np.testing.assert_array_equal(first, second)
 
 
-@pytest.mark.parametrize("fixture", ["truth", "paper_fit"])
+@pytest.mark.parametrize("fixture", ["truth", "paper_fit", "fitted"])
 def test_a_saved_model_comes_back_whole(request, fixture, tmp_path):
     model = request.getfixturevalue(fixture)
     model.save(tmp_path / "model.h5ad")

@@ -15,9 +15,7 @@ if TYPE_CHECKING:
 _TREES = 100
 _MOST_TRAINING_CELLS = 20_000
 _CLUSTER_COUNTS = range(2, 9)
-_MOST_SILHOUETTE_CELLS = 2000
-
-Counts = Int[np.ndarray, "cells genes"]
+_MOST_CLUSTERED_CELLS = 2000
 
 
 @dataclass(frozen=True)
@@ -39,21 +37,24 @@ class Labeller:
     ) -> Float[np.ndarray, "*groups types"]:
         return np.asarray((labels[..., None] == np.arange(len(self.types))).mean(axis=-2))
 
-    def label(self, counts: Counts) -> Int[np.ndarray, " cells"]:
-        return np.asarray(self.forest.predict(np.log1p(counts, dtype=np.float32)))
+    def label(self, counts: Int[np.ndarray, "*groups genes"]) -> Int[np.ndarray, "*groups"]:
+        features = np.log1p(counts, dtype=np.float32).reshape(-1, counts.shape[-1])
+        return np.asarray(self.forest.predict(features)).reshape(counts.shape[:-1])
+
+    def memberships(
+        self, counts: Int[np.ndarray, "*groups genes"]
+    ) -> Float[np.ndarray, "*groups types"]:
+        """1 for each cell's own type, and 0 for the others."""
+        return np.eye(len(self.types))[self.label(counts)]
 
 
 def train_labeller(course: TimeCourse, seed: int) -> Labeller:
-    """Learn the given cell types or, where there are none, clusters."""
     from sklearn.ensemble import RandomForestClassifier
 
     rng = np.random.default_rng(seed)
     features = np.log1p(course.counts, dtype=np.float32)
     training = rng.permutation(len(features))[:_MOST_TRAINING_CELLS]
-    names = course.cell_types
-    if names is None:
-        names = _cluster_names(course, training, int(rng.integers(2**31)))
-    types, real = np.unique(names, return_inverse=True)
+    types, real = np.unique(name_cells(course, seed), return_inverse=True)
     forest = RandomForestClassifier(
         _TREES, oob_score=True, n_jobs=allowed_cores(), random_state=int(rng.integers(2**31))
     )
@@ -65,16 +66,23 @@ def train_labeller(course: TimeCourse, seed: int) -> Labeller:
     return Labeller(tuple(types.tolist()), real, predicted, course.cell_types is None, forest)
 
 
-def _cluster_names(course: TimeCourse, training: np.ndarray, seed: int) -> np.ndarray:
+def name_cells(course: TimeCourse, seed: int) -> np.ndarray:
+    """Each real cell's given type or, where there are none, its cluster."""
+    return _cluster_names(course, seed) if course.cell_types is None else course.cell_types
+
+
+def _cluster_names(course: TimeCourse, seed: int) -> np.ndarray:
     """K-means with the number of clusters that separates best, numbered from early to late."""
     from sklearn.cluster import KMeans
     from sklearn.metrics import silhouette_score
 
     features = np.log1p(course.counts / course.depth[:, None], dtype=np.float32)
-    judged = features[training[:_MOST_SILHOUETTE_CELLS]]
+    judged = features[
+        np.random.default_rng(seed).permutation(len(features))[:_MOST_CLUSTERED_CELLS]
+    ]
     distinct = len(np.unique(judged, axis=0))
     fits = [
-        KMeans(count, n_init=3, random_state=seed).fit(judged)
+        KMeans(count, n_init=3, random_state=seed % 2**32).fit(judged)
         for count in _CLUSTER_COUNTS
         if count < distinct
     ]

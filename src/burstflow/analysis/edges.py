@@ -2,10 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 from scipy import stats
 
 from burstflow.analysis.distances import correlations
+from burstflow.analysis.variation import varying_genes
 from burstflow.io.model_file import Fit
 from burstflow.model.system import System
 
@@ -14,9 +15,7 @@ INTERVAL = 0.9
 _SMALLEST_WEIGHT = 0.5
 # A confident edge is in this share of the members, and its weight is this far from zero.
 _CONFIDENT_STABILITY = 0.9
-_CONFIDENT_DEVIATIONS = 2.5
-# A regulator's mRNA must vary by this share of its active level, beyond counting noise.
-_SMALLEST_VARIATION = 0.15
+_CONFIDENT_DEVIATIONS = 2.0
 _LOOK_ALIKE_CORRELATION = 0.85
 
 Weights = Float[np.ndarray, "members sources targets"]
@@ -37,7 +36,9 @@ def edge_table(system: System, fit: Fit | None = None) -> pd.DataFrame:
         columns |= _uncertainty(weights)
     if fit is not None:
         levels = _source_levels(system, fit)
-        unknown = np.broadcast_to(~_varies(system, fit, levels)[:, None], weight.shape)
+        stimulus_varies = np.ptp(levels[: len(system.stimuli)], axis=1) > 0
+        varies = np.concatenate([stimulus_varies, varying_genes(system, fit.course)])
+        unknown = np.broadcast_to(~varies[:, None], weight.shape)
         columns["confident"] &= ~unknown
         columns |= {"unknown": unknown, "alternatives": _alternatives(weights, levels, sources)}
     pairs = pd.MultiIndex.from_product([sources, system.genes], names=["source", "target"])
@@ -54,6 +55,8 @@ def _uncertainty(weights: Weights) -> dict[str, np.ndarray]:
     margin = stats.t.ppf((1 + INTERVAL) / 2, len(weights) - 1) * deviation
     clear = np.abs(weight) > _CONFIDENT_DEVIATIONS * deviation
     return {
+        # The weight's size, discounted as far as the members disagree.
+        "score": weight**2 / (np.abs(weight) + deviation + 1e-12),
         "confident": (stability >= _CONFIDENT_STABILITY) & clear,
         "stability": stability,
         "lower": weight - margin,
@@ -64,21 +67,6 @@ def _uncertainty(weights: Weights) -> dict[str, np.ndarray]:
 def _source_levels(system: System, fit: Fit) -> Float[np.ndarray, "sources cells"]:
     stimulus = system.protocol.until(system.clock.hours(system.clock.times)).stimulus
     return np.concatenate([stimulus[fit.course.time_index].T, fit.inference.hidden.protein])
-
-
-def _varies(
-    system: System, fit: Fit, levels: Float[np.ndarray, "sources cells"]
-) -> Bool[np.ndarray, " sources"]:
-    """Whether the data ever see each source change."""
-    snapshots = fit.course.snapshots(system.protocol)
-    counts, depth = snapshots.counts, snapshots.depth
-    mean = counts.sum(axis=1, keepdims=True) / depth.sum()
-    # Each cell's squared deviation, less the part that Poisson counting explains.
-    excess = ((counts - mean.astype(np.float32) * depth) ** 2 - counts) / (depth**2).mean()
-    surely = excess.mean(axis=1) - 2 * excess.std(axis=1) / np.sqrt(len(depth))
-    active = system.ensemble.parameters.kinetics.peak_count.mean(axis=0)
-    stimulus_varies = np.ptp(levels[: len(system.stimuli)], axis=1) > 0
-    return np.concatenate([stimulus_varies, surely > (_SMALLEST_VARIATION * active) ** 2])
 
 
 def _alternatives(

@@ -6,6 +6,7 @@ import pandas as pd
 from scipy import sparse
 
 from burstflow.analysis.edges import member_weights
+from burstflow.analysis.fates import fate_probabilities
 from burstflow.analysis.velocity import cell_velocities
 from burstflow.io.model_file import Fit
 from burstflow.model.system import System
@@ -47,6 +48,7 @@ def fitted_adata(system: System, fit: Fit) -> ad.AnnData:
     )
     if course.cell_types is not None:
         obs["cell_type"] = pd.Categorical(course.cell_types)
+    fate_names, fates = fate_probabilities(fit)
     velocities = cell_velocities(system, fit)
     layers = {
         "protein": hidden.protein,
@@ -60,8 +62,9 @@ def fitted_adata(system: System, fit: Fit) -> ad.AnnData:
         obs=obs.iloc[cells],
         layers={name: values.T[place] for name, values in layers.items()},
         obsp={"coupling": sparse.csr_matrix(hidden.coupling[cells][:, cells])},
+        obsm={"fates": fates[cells]},
         var=network.var,
         varp=network.varp,
         varm=network.varm,
-        uns=network.uns,
+        uns={**network.uns, "fate_names": fate_names},
     )

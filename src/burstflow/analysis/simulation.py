@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from burstflow.analysis.export import gene_table
+from burstflow.arrays import Array
 from burstflow.errors import InputError
 from burstflow.model.conditions import Protocol
 from burstflow.model.parameters import select
@@ -21,7 +22,9 @@ MOST_SIMULATED_VALUES = 200_000_000
 LONGEST_HOURS = 24 * 3650
 
 
-def recorded_times(system: System, times: ArrayLike | None, n_cells: int) -> np.ndarray:
+def recorded_times(
+    system: System, times: ArrayLike | None, n_cells: int, fewest_cells: int = 1
+) -> np.ndarray:
     """The distinct times to record, in order, once the request is known to be sound."""
     clock = system.clock
     try:
@@ -34,8 +37,8 @@ def recorded_times(system: System, times: ArrayLike | None, n_cells: int) -> np.
             f"Give times from the model's first time, {clock.times[0]:g} {clock.unit}, to at most "
             f"ten years after it; got {times!r}."
         )
-    if not isinstance(n_cells, Integral) or n_cells < 1:
-        raise InputError(f"The number of cells must be a whole number, 1 or more; got {n_cells!r}.")
+    if not isinstance(n_cells, Integral) or n_cells < fewest_cells:
+        raise InputError(f"Give a whole number of cells, {fewest_cells} or more; got {n_cells!r}.")
     if (size := n_cells * len(wanted) * len(system.genes)) > MOST_SIMULATED_VALUES:
         raise InputError(
             f"That is {size:,} counts (cells x times x genes), and the limit is "
@@ -50,7 +53,6 @@ def simulate_experiment(
     times: np.ndarray,
     n_cells: int,
     rng: np.random.Generator,
-    *,
     hidden: bool = False,
     progress: Progress = silent,
 ) -> ad.AnnData:
@@ -64,7 +66,7 @@ def simulate_experiment(
     if hidden:
         layers |= _hidden_layers(system, protocol, population)
 
-    def by_cell(values: np.ndarray) -> np.ndarray:
+    def by_cell(values: Array) -> Array:
         return values[:, system.gene_order].transpose(0, 2, 1).reshape(-1, len(system.genes))
 
     obs = pd.DataFrame(

@@ -1,5 +1,6 @@
 """A fit in plain words."""
 
+import numpy as np
 import pandas as pd
 
 from burstflow.analysis.quality import FitQuality
@@ -22,19 +23,30 @@ def summarise(fit: Fit, edges: pd.DataFrame, quality: FitQuality) -> str:
 def _fit_lines(fit: Fit) -> list[str]:
     loop = fit.inference.convergence
     lines = [f"The loop {'converged' if loop.converged else 'did not converge'}: {loop.reason}."]
+    if (calibration := fit.inference.calibration) is None:
+        lines.append("Not calibrated: there are no error bars, and no edge is called confident.")
+    else:
+        members, diverged = calibration.members.sum(), calibration.diverged
+        lines.append(f"Calibrated an ensemble of {members}; of all runs, {diverged} diverged.")
     if (unsolved := 1 - fit.inference.hidden.transport_converged) > 0:
         lines.append(f"{unsolved:.0%} of the final transport problems did not converge.")
     return lines
 
 
 def _network_lines(edges: pd.DataFrame) -> list[str]:
-    best = edges[(edges["source"] != edges["target"]) & (edges["score"] > 0)].head(_EDGES_SHOWN)
-    return [
-        f"{source} {'activates' if weight > 0 else 'represses'} {target} ({weight:+.1f})"
-        for source, target, weight in zip(
-            best["source"], best["target"], best["weight"], strict=True
+    edges = edges[edges["source"] != edges["target"]]
+    lines = [f"{edges['confident'].sum()} confident edges, among {len(edges):,} pairs."]
+    for edge in edges[edges["score"] > 0].head(_EDGES_SHOWN).itertuples():
+        verb = "activates" if edge.weight > 0 else "represses"
+        rivals = f" (or {edge.alternatives})" if edge.alternatives else ""
+        interval = f", from {edge.lower:+.1f} to {edge.upper:+.1f}" if "lower" in edges else ""
+        doubt = "" if edge.confident else "; not confident"
+        lines.append(
+            f"{edge.source}{rivals} {verb} {edge.target}: {edge.weight:+.1f}{interval}{doubt}"
         )
-    ] or ["No edges were found."]
+    if len(unknown := np.unique(edges.loc[edges["unknown"], "source"])):
+        lines.append(f"Never seen to vary, so their targets are unknown: {listing(unknown)}.")
+    return lines
 
 
 def _quality_lines(quality: FitQuality) -> list[str]:

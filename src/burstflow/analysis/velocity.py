@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from burstflow.arrays import Array
 from burstflow.io.model_file import Fit
 from burstflow.model.conditions import Condition
 from burstflow.model.ensemble import Ensemble, Member

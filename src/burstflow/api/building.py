@@ -1,6 +1,7 @@
 """Building a model by hand, from a table of weights."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ from burstflow.model.parameters import (
 )
 from burstflow.model.system import STIMULUS, Clock, System
 
-PerGene = float | Sequence[float] | np.ndarray | Mapping[str, float] | pd.Series
+PerGene: TypeAlias = float | Sequence[float] | np.ndarray | Mapping[str, float] | pd.Series
 """One value for all genes, one for each in order, or one for each by name."""
 
 

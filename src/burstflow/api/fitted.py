@@ -1,18 +1,26 @@
 """A model together with the cells that it was fitted on."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import anndata as ad
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
 
 from burstflow.analysis.edges import edge_table
 from burstflow.analysis.export import fitted_adata
+from burstflow.analysis.fates import couplings_by_gap, fate_probabilities, trace
 from burstflow.analysis.quality import FitQuality, assess_fit
+from burstflow.analysis.reference import Reference, make_reference
 from burstflow.analysis.summary import summarise
 from burstflow.api.model import Model
 from burstflow.api.options import Seed, generator_from, reporting
 from burstflow.inference.loop import Convergence
 from burstflow.io.model_file import Fit, pack_model
+from burstflow.io.names import choose_cells
 from burstflow.progress import Progress
 
 
@@ -51,9 +59,50 @@ class FittedModel(Model):
         """What was read and assumed, how the fit ended, and how well it gives back the data."""
         return summarise(self.fit, self.edges(), self.quality(progress=progress))
 
+    def fates(self) -> pd.DataFrame:
+        """Each real cell's chance that its descendant at the last time is of each cell type."""
+        course, (types, chances) = self.fit.course, fate_probabilities(self.fit)
+        return pd.DataFrame(chances, course.cell_names, types).iloc[course.cell_order]
+
+    def descendants(self, cells: ArrayLike) -> pd.Series:
+        """Each real cell's chance of descending from these cells, summing to 1 at later times.
+
+        Args:
+            cells: Names, positions, or a boolean mask over the fitted cells.
+        """
+        return self._trace(cells, forwards=True)
+
+    def ancestors(self, cells: ArrayLike) -> pd.Series:
+        """As `descendants`, for the earlier times."""
+        return self._trace(cells, forwards=False)
+
+    def couplings(self) -> dict[tuple[float, float], sparse.csr_matrix]:
+        """For each pair of neighbouring times, each earlier cell's chance of each descendant."""
+        return couplings_by_gap(self.fit)
+
+    def to_cellrank(self) -> Any:
+        """A CellRank `RealTimeKernel` with these couplings. It needs the `cellrank` package."""
+        from cellrank.kernels import RealTimeKernel
+
+        adata = self.to_adata()
+        adata.obs_names_make_unique()
+        adata.obs["time"] = adata.obs["time"].astype("category")
+        return RealTimeKernel(adata, "time", couplings=self.couplings())
+
     def to_adata(self) -> ad.AnnData:
-        """The real cells, with their proteins, modes, velocities and couplings."""
+        """The real cells, with their proteins, modes, velocities, couplings and fates."""
         return fitted_adata(self.system, self.fit)
 
     def to_saved(self) -> ad.AnnData:
         return pack_model(self.to_adata(), self.system, self.fit)
+
+    @cached_property
+    def _reference(self) -> Reference:
+        return make_reference(self.system, self.fit.course, self.fit.settings.seed)
+
+    def _trace(self, cells: ArrayLike, forwards: bool) -> pd.Series:
+        course = self.fit.course
+        names = course.cell_names[course.cell_order]
+        chosen = np.zeros(len(names))
+        chosen[course.cell_order] = choose_cells(cells, names)
+        return pd.Series(trace(self.fit, chosen, forwards)[course.cell_order], names)

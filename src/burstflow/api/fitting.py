@@ -8,7 +8,7 @@ from burstflow.api.fitted import FittedModel
 from burstflow.api.model import Model
 from burstflow.api.options import Seed, reporting, seed_from
 from burstflow.inference.calibration.ensemble import CalibrationSettings
-from burstflow.inference.pipeline import Settings, infer
+from burstflow.inference.pipeline import DecayRates, Settings, infer
 from burstflow.inference.snapshots import depth_quantiles
 from burstflow.io.course import TimeCourse
 from burstflow.io.files import Location
@@ -61,7 +61,7 @@ def fit_course(course: TimeCourse, settings: Settings, progress: Progress) -> Fi
     protocol = step_stimulus(len(course.genes))
     snapshots = course.snapshots(protocol)
     ensemble, inference = infer(
-        snapshots, course.mrna_decay, course.protein_decay, settings, progress
+        snapshots, DecayRates(course.mrna_decay, course.protein_decay), settings, progress
     )
     depths = depth_quantiles(snapshots, _DEPTH_QUANTILES)
     system = System(

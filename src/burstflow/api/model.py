@@ -1,7 +1,10 @@
-"""A model that can be read, simulated and saved, whether fitted or built by hand."""
+"""A model that can be read, simulated, perturbed and saved, whether fitted or built by hand."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Unpack
 
 import anndata as ad
 import pandas as pd
@@ -9,18 +12,31 @@ from numpy.typing import ArrayLike
 
 from burstflow.analysis.edges import edge_table
 from burstflow.analysis.export import gene_table, network_adata
+from burstflow.analysis.interventions import PerturbationOptions, make_plan, make_protocols
+from burstflow.analysis.perturbation import Perturbation, predict_perturbation
+from burstflow.analysis.reference import Reference, make_reference
+from burstflow.analysis.screen import run_screen
 from burstflow.analysis.simulation import recorded_times, simulate_experiment
-from burstflow.api.options import Seed, generator_from, reporting
+from burstflow.api.options import Seed, generator_from, reporting, seed_from
+from burstflow.errors import InputError
 from burstflow.io.files import Location
 from burstflow.io.model_file import pack_model
 from burstflow.io.outputs import h5ad_writer, write_outputs
+from burstflow.io.reading import ReadOptions, read_course
 from burstflow.model.system import System
 from burstflow.progress import Progress
+
+# Fewer cells than this cannot give an interval for a dozen members and five replicates.
+_FEWEST_COMPARED_CELLS = 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A gene network with its kinetics. `from_weights` builds one, and `fit` a `FittedModel`."""
+    """A gene network with its kinetics. `from_weights` builds one, and `fit` a `FittedModel`.
+
+    Methods that draw random numbers take `rng`, a seed or a NumPy generator. Long ones take
+    `progress`: whether to show a bar in a terminal, or a function to report to.
+    """
 
     system: System
 
@@ -53,6 +69,7 @@ class Model:
         hidden: bool = False,
         rng: Seed = 0,
         progress: bool | Progress = True,
+        **perturbation: Unpack[PerturbationOptions],
     ) -> ad.AnnData:
         """Run the exact stochastic model from the first time.
 
@@ -60,18 +77,84 @@ class Model:
             times: What to record, on the data's own time axis. By default, the measured times.
             n_cells: Cells at each time. The same cells are followed: see `obs["lineage"]`.
             hidden: Also return the true `mrna`, `activity` and `mode` of every gene, as layers.
-            rng: A seed or a NumPy generator.
-            progress: Whether to show a bar in a terminal, or a function to report to.
+            **perturbation: Any of `ko`, `protein_ko` and `oe` (genes); `kd` (the share of each
+                gene that remains); `start` and `end` for all of those; `interventions`, each with
+                its own timing; and `stimulus` (its level from each of some times on).
 
         Returns:
             Counts in `X`, with `layers["protein"]` and `obs["time"]`.
         """
         recorded = recorded_times(self.system, times, n_cells)
+        plan = make_plan(self.system, perturbation)
+        _, protocol = make_protocols(self.system, plan)
         with reporting(progress) as report:
-            return simulate_experiment(
-                self.system, self.system.protocol, recorded, n_cells, generator_from(rng),
-                hidden=hidden, progress=report,
-            )  # fmt: skip
+            simulation = simulate_experiment(
+                self.system, protocol, recorded, n_cells, generator_from(rng), hidden, report
+            )
+        simulation.uns["condition"] = str(plan)
+        return simulation
+
+    def perturb(
+        self,
+        *,
+        times: ArrayLike | None = None,
+        n_cells: int = 1536,
+        rng: Seed = 0,
+        progress: bool | Progress = True,
+        **perturbation: Unpack[PerturbationOptions],
+    ) -> Perturbation:
+        """Compare a perturbation, given as for `simulate`, with the wild type.
+
+        Returns:
+            The change in every gene (`genes`) and in every cell type's share (`fates`).
+        """
+        recorded = recorded_times(self.system, times, n_cells, _FEWEST_COMPARED_CELLS)
+        plan = make_plan(self.system, perturbation)
+        if not (plan.interventions or plan.stimulus):
+            raise InputError("Name something to perturb, as with --ko GENE (ko=) or --oe (oe=).")
+        with reporting(progress) as report:
+            return predict_perturbation(
+                self.system, self._reference, plan, recorded, n_cells, seed_from(rng), report
+            )
+
+    def screen(
+        self,
+        target: str | None = None,
+        *,
+        pairs: bool = False,
+        genes: Iterable[str] | None = None,
+        time: float | None = None,
+        n_cells: int = 768,
+        rng: Seed = 0,
+        progress: bool | Progress = True,
+    ) -> pd.DataFrame:
+        """Rank the knock-out and the over-expression of every gene.
+
+        Args:
+            target: A cell type, whose change of share is the `effect`. By default the effect is
+                the length of the shift in the other genes' mean log1p counts.
+            pairs: Also look for pairs that do more than their parts. They come first.
+            genes: The genes to try. By default, all.
+            time: When to read the effect. By default, the last measured time.
+            n_cells: Cells for each condition.
+        """
+        wanted = self.times[-1] if time is None else time
+        (read_at,) = recorded_times(self.system, [wanted], n_cells, _FEWEST_COMPARED_CELLS)
+        tried = make_plan(self.system, {"ko": self.genes if genes is None else genes}).genes
+        if read_at == self.times[0] or len(tried) < 1 + pairs:
+            raise InputError("A screen needs a time after the first, and a gene (two for pairs).")
+        with reporting(progress) as report:
+            return run_screen(
+                self.system,
+                self._reference,
+                tried,
+                target,
+                pairs,
+                read_at,
+                n_cells,
+                seed_from(rng),
+                report,
+            )
 
     def to_adata(self) -> ad.AnnData:
         """The genes' kinetics in `var`, and the weights in `varp`, with regulators in rows."""
@@ -84,6 +167,12 @@ class Model:
     def to_saved(self) -> ad.AnnData:
         """The AnnData that `save` writes."""
         return pack_model(self.to_adata(), self.system, None)
+
+    @cached_property
+    def _reference(self) -> Reference:
+        """With no real cells, the model's own wild type stands in for them."""
+        course = read_course(self.simulate(n_cells=200, progress=False), ReadOptions())
+        return make_reference(self.system, course, seed=0)
 
     def __repr__(self) -> str:
         first, *_, last = self.times

@@ -1,10 +1,15 @@
 """Arguments and options that several commands share."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
+
+from burstflow.errors import InputError
+
+Key = TypeVar("Key")
 
 _NUMBERS = re.compile(r"\s*(-?[\d.]+(e[-+]?\d+)?(,\s*|\s+|$))+")
 
@@ -29,6 +34,45 @@ Times = Annotated[
     list[float] | None,
     Option(help="Times to record, as in --times 0 24 96.", show_default="those measured"),
 ]
+Cells = Annotated[int, Option(help="Cells at each time.")]
+
+
+def _perturbation(name: str, text: str, metavar: str = "GENE") -> Any:
+    return Option(name, help=f"{text} May be repeated.", metavar=metavar)
+
+
+KnockOuts = Annotated[list[str] | None, _perturbation("--ko", "Knock out a gene.")]
+ProteinKnockOuts = Annotated[
+    list[str] | None, _perturbation("--protein-ko", "Knock out a protein, and leave its mRNA.")
+]
+OverExpressions = Annotated[list[str] | None, _perturbation("--oe", "Over-express a gene.")]
+KnockDowns = Annotated[
+    list[str] | None, _perturbation("--kd", "Keep this share of a gene's bursts.", "GENE=SHARE")
+]
+StimulusChanges = Annotated[
+    list[str] | None,
+    _perturbation("--stimulus-from", "Set the stimulus, 0 to 1, from a time on.", "TIME=LEVEL"),
+]
+Start = Annotated[
+    float | None, Option(help="When the genes are perturbed.", show_default="first time")
+]
+End = Annotated[float | None, Option(help="When they are released.", show_default="never")]
+
+
+def assignments(
+    option: str, texts: list[str] | None, key: Callable[[str], Key]
+) -> dict[Key, float]:
+    """Read each of an option's `KEY=NUMBER` texts."""
+    found = {}
+    for text in texts or []:
+        name, _, number = text.rpartition("=")
+        try:
+            if not name or key(name) in found:
+                raise ValueError
+            found[key(name)] = float(number)
+        except ValueError:
+            raise InputError(f"{option} takes NAME=NUMBER, each name once; got {text!r}.") from None
+    return found
 
 
 def spread_times(words: list[str]) -> list[str]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import burstflow as bf
 from burstflow.cli import arguments as arg
+from burstflow.cli.predicting import PERTURBATION_FILES, perturbation_writers
 from burstflow.cli.process import progress_display
 
 if TYPE_CHECKING:
@@ -51,16 +52,18 @@ def demo(
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
-    """Fit and simulate real data: mouse stem cells after retinoic acid (Semrau et al. 2017)."""
+    """Fit real data and predict one perturbation: mouse stem cells from Semrau et al. 2017."""
     from burstflow.io.outputs import check_outputs, h5ad_writer, write_outputs
 
-    names = [_MODEL, _EDGES, "simulation.h5ad"]
+    names = [_MODEL, _EDGES, "simulation.h5ad", *PERTURBATION_FILES]
     check_outputs([out / name for name in names], overwrite)
-    model = bf.fit(bf.datasets.semrau(), calibrate=calibrate, rng=seed, progress=progress_display())
-    simulation = model.simulate(rng=seed, progress=progress_display())
-    writers = _fit_writers(model, out) | {out / "simulation.h5ad": h5ad_writer(simulation)}
-    write_outputs(writers, overwrite)
-    print(model.summary(progress=progress_display()))
+    progress = progress_display()
+    model = bf.fit(bf.datasets.semrau(), calibrate=calibrate, rng=seed, progress=progress)
+    simulation = model.simulate(rng=seed, progress=progress)
+    perturbation = model.perturb(oe="Dnmt3a", rng=seed, progress=progress)
+    writers = _fit_writers(model, out) | perturbation_writers(perturbation, out)
+    write_outputs(writers | {out / "simulation.h5ad": h5ad_writer(simulation)}, overwrite)
+    print(model.summary(progress=progress), perturbation, sep="\n")
     print(f"Wrote {', '.join(names)} in {out}")
 
 

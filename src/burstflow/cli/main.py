@@ -16,7 +16,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fitting.demo, fitting.fit, predicting.simulate):
+for command in (
+    fitting.demo,
+    fitting.fit,
+    predicting.simulate,
+    predicting.perturb,
+    predicting.screen,
+):
     app.command()(command)
 
 

@@ -1,7 +1,7 @@
 """The commands that run a saved model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -9,12 +9,27 @@ import burstflow as bf
 from burstflow.cli import arguments as arg
 from burstflow.cli.process import progress_display
 
+if TYPE_CHECKING:
+    from burstflow.analysis.interventions import PerturbationOptions
+    from burstflow.analysis.perturbation import Perturbation
+    from burstflow.io.outputs import Writer
+
+PERTURBATION_FILES = ("genes.csv", "fates.csv")
+_ROWS_SHOWN = 10
+
 
 def simulate(
     model: arg.ModelFile,
     out: Annotated[Path, Option(help="The .h5ad file to write.")],
-    cells: Annotated[int, Option(help="Cells at each time.")] = 500,
+    cells: arg.Cells = 500,
     times: arg.Times = None,
+    ko: arg.KnockOuts = None,
+    protein_ko: arg.ProteinKnockOuts = None,
+    oe: arg.OverExpressions = None,
+    kd: arg.KnockDowns = None,
+    start: arg.Start = None,
+    end: arg.End = None,
+    stimulus: arg.StimulusChanges = None,
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
@@ -22,6 +37,101 @@ def simulate(
     from burstflow.io.outputs import check_outputs, h5ad_writer, write_outputs
 
     check_outputs([out], overwrite, inputs=[model])
-    simulation = bf.load(model).simulate(times, cells, rng=seed, progress=progress_display())
+    options = _perturbation(ko, protein_ko, oe, kd, start, end, stimulus)
+    simulation = bf.load(model).simulate(
+        times, cells, rng=seed, progress=progress_display(), **options
+    )
     write_outputs({out: h5ad_writer(simulation)}, overwrite)
-    print(f"Wrote {simulation.n_obs:,} cells to {out}")
+    print(f"Wrote {simulation.n_obs:,} cells ({simulation.uns['condition']}) to {out}")
+
+
+def perturb(
+    model: arg.ModelFile,
+    out: arg.OutFolder,
+    ko: arg.KnockOuts = None,
+    protein_ko: arg.ProteinKnockOuts = None,
+    oe: arg.OverExpressions = None,
+    kd: arg.KnockDowns = None,
+    start: arg.Start = None,
+    end: arg.End = None,
+    stimulus: arg.StimulusChanges = None,
+    times: arg.Times = None,
+    cells: arg.Cells = 1536,
+    seed: arg.Seed = 0,
+    overwrite: arg.Overwrite = False,
+) -> None:
+    """Predict a perturbation's effects, and write genes.csv and fates.csv."""
+    from burstflow.io.outputs import check_outputs, write_outputs
+
+    check_outputs([out / name for name in PERTURBATION_FILES], overwrite, inputs=[model])
+    options = _perturbation(ko, protein_ko, oe, kd, start, end, stimulus)
+    result = bf.load(model).perturb(
+        times=times, n_cells=cells, rng=seed, progress=progress_display(), **options
+    )
+    write_outputs(perturbation_writers(result, out), overwrite)
+    print(f"{result}\nWrote {' and '.join(PERTURBATION_FILES)} in {out}")
+
+
+def screen(
+    model: arg.ModelFile,
+    out: arg.OutFolder,
+    target: Annotated[
+        str | None, Option(help="A cell type.", show_default="the whole population")
+    ] = None,
+    pairs: Annotated[
+        bool, Option("--pairs", help="Also find pairs that do more than their parts.")
+    ] = False,
+    gene: Annotated[list[str] | None, Option(help="Try only this gene. May be repeated.")] = None,
+    time: Annotated[
+        float | None, Option(help="When to read the effect.", show_default="last time")
+    ] = None,
+    cells: Annotated[int, Option(help="Cells for each condition.")] = 768,
+    seed: arg.Seed = 0,
+    overwrite: arg.Overwrite = False,
+) -> None:
+    """Rank the knock-out and over-expression of every gene, and write screen.csv."""
+    from burstflow.io.outputs import check_outputs, csv_writer, write_outputs
+
+    check_outputs([path := out / "screen.csv"], overwrite, inputs=[model])
+    table = bf.load(model).screen(
+        target,
+        pairs=pairs,
+        genes=gene,
+        time=time,
+        n_cells=cells,
+        rng=seed,
+        progress=progress_display(),
+    )
+    write_outputs({path: csv_writer(table)}, overwrite)
+    shown = table.filter(
+        ["condition", "effect", "lower", "upper", "synergy", "extrapolated", "unknown"]
+    )
+    print(shown.head(_ROWS_SHOWN).to_string(index=False, float_format="{:.3f}".format))
+    print(f"Wrote {len(table)} conditions to {path}")
+
+
+def perturbation_writers(result: "Perturbation", out: Path) -> "dict[Path, Writer]":
+    from burstflow.io.outputs import csv_writer
+
+    tables = zip(PERTURBATION_FILES, (result.genes, result.fates), strict=True)
+    return {out / name: csv_writer(table) for name, table in tables}
+
+
+def _perturbation(
+    ko: list[str] | None,
+    protein_ko: list[str] | None,
+    oe: list[str] | None,
+    kd: list[str] | None,
+    start: float | None,
+    end: float | None,
+    stimulus: list[str] | None,
+) -> "PerturbationOptions":
+    return {
+        "ko": ko or [],
+        "protein_ko": protein_ko or [],
+        "oe": oe or [],
+        "kd": arg.assignments("--kd", kd, str),
+        "start": start,
+        "end": end,
+        "stimulus": arg.assignments("--stimulus-from", stimulus, float),
+    }

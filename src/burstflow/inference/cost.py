@@ -2,8 +2,9 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from burstflow.arrays import Array
 from burstflow.inference.interpolation import Departure, protein_line
 from burstflow.inference.modes import Readout
 from burstflow.inference.snapshots import Gap

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Float
 
+from burstflow.arrays import Array
 from burstflow.inference.snapshots import Snapshots
 
 
 def with_hidden_depth(
-    snapshots: Snapshots, log_mean: Float[np.ndarray, " times"], spread: float
+    snapshots: Snapshots, log_mean: Float[Array, " times"], spread: float
 ) -> Snapshots:
     """Multiply the stated depths by the posterior mean of the hidden factor.
 

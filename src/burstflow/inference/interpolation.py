@@ -3,8 +3,9 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from burstflow.arrays import Array
 from burstflow.inference.modes import Readout
 from burstflow.inference.snapshots import Gap
 from burstflow.model.parameters import Parameters

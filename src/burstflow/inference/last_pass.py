@@ -6,9 +6,10 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Float, Int
 from scipy import sparse
 
+from burstflow.arrays import Array
 from burstflow.inference.cost import mechanistic_cost
 from burstflow.inference.interpolation import FIRST_SWITCH, Departure, protein_line, switch_times
 from burstflow.inference.mixture import Mixture, active_evidence, active_probability
@@ -77,11 +78,11 @@ def run_last_pass(
         padded, masses = np.resize(cells, width), np.full(width, _PADDING_MASS, np.float32)
         masses[: len(mass)] = mass / mass.sum()
         counts, depth = snapshots.counts[:, padded], snapshots.depth[padded]
-        return _Side(counts.astype(np.float32), depth, masses, np.int32(time))
+        return _Side(counts.astype(np.float32), depth, masses, np.array(time, np.int32))
 
     def cross(task: tuple[int, _Block, int]) -> _Crossing:
         time, block, seed = task
-        duration = np.float32(snapshots.times[time + 1] - snapshots.times[time])
+        duration = np.array(snapshots.times[time + 1] - snapshots.times[time], np.float32)
         return jax.device_get(
             _cross(
                 parameters,
@@ -138,7 +139,7 @@ def _split(sources: slice, targets: slice, width: int, rng: np.random.Generator)
 
 
 def _thin(
-    coupling: Float[np.ndarray, "sources targets"], block: _Block, rng: np.random.Generator
+    coupling: Float[Array, "sources targets"], block: _Block, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Keep a few links of each cell, as (chance, source, target).
 

@@ -7,8 +7,9 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Float, PRNGKeyArray
 
+from burstflow.arrays import Array
 from burstflow.inference.interpolation import FIRST_SWITCH
 from burstflow.inference.mixture import Mixture, active_evidence
 from burstflow.inference.modes import NETWORK_SAY, agreement, assign_modes, read_cells
@@ -74,13 +75,13 @@ def run_loop(
     mixture: Mixture,
     kinetics: Kinetics,
     settings: LoopSettings,
-    seed: int,
+    rng: np.random.Generator,
     progress: Progress = silent,
 ) -> LoopResult:
     batches, size = _batch_shape(panel, settings)
     n_points = len(panel.times) * batches * size
     penalty = float(settings.penalty * n_points / (20 * (1 + np.sqrt(panel.n_genes))))
-    state = _start(panel, mixture, seed)
+    state = _start(panel, mixture, int(rng.integers(2**31)))
     movement, solved = [], []
     for number in range(1, settings.most_rounds + 1):
         state, observations, report = _round(
@@ -98,7 +99,8 @@ def run_loop(
         else f"the network still moved by {moving:.1%} a round at the limit of {number} rounds"
     )
     convergence = Convergence(converged, reason, np.array(movement), float(np.mean(solved)))
-    return LoopResult(*jax.device_get((state.mean, observations)), penalty, convergence)
+    network, observations = jax.device_get((state.mean, observations))
+    return LoopResult(network, observations, penalty, convergence)
 
 
 def _batch_shape(panel: Panel, settings: LoopSettings) -> tuple[int, int]:

@@ -4,8 +4,9 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax.scipy.special import digamma, gammaln
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from burstflow.arrays import Array
 from burstflow.inference.snapshots import Panel
 from burstflow.model.parameters import Kinetics
 

@@ -3,8 +3,9 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Shaped
+from jaxtyping import Bool, Float, Shaped
 
+from burstflow.arrays import Array
 from burstflow.inference.mixture import Mixture
 
 # A count is one instant of a noisy process, while a protein follows its average over many hours.

@@ -1,24 +1,39 @@
 """The whole inference, stage by stage."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Float
 
-from burstflow.inference.calibration.ensemble import Calibration, CalibrationSettings, calibrate
+from burstflow.inference.calibration.ensemble import (
+    Calibration,
+    CalibrationSettings,
+    Calibrator,
+    best_trial,
+)
+from burstflow.inference.calibration.unknowns import make_anchor, with_loop_network, without_edges
 from burstflow.inference.depth import with_hidden_depth
 from burstflow.inference.last_pass import HiddenState, run_last_pass
 from burstflow.inference.loop import Convergence, LoopSettings, run_loop
 from burstflow.inference.mixture import Mixture, fit_mixture, mixture_of
 from burstflow.inference.paper import finish_by_rates
-from burstflow.inference.snapshots import Snapshots, sample_panel
-from burstflow.model.ensemble import Ensemble, mean_member
+from burstflow.inference.snapshots import Panel, Snapshots, sample_panel
+from burstflow.model.ensemble import Ensemble, HiddenDepth, mean_member
 from burstflow.model.parameters import Kinetics, stack
 from burstflow.progress import Progress, silent
 
-# More cells than these barely change a mixture of two modes, or the loop's network.
-_MOST_CELLS_PER_TIME = 512
+# More cells of one time than these barely change the loop's network, or calibration's moments.
+_LOOP_CELLS = 512
+_CALIBRATION_CELLS = 2048
+
+
+class DecayRates(NamedTuple):
+    """What is believed before the fit, per hour."""
+
+    mrna: Float[np.ndarray, " genes"]
+    protein: Float[np.ndarray, " genes"]
 
 
 @dataclass(frozen=True)
@@ -40,41 +55,76 @@ class Inference:
 
 
 def infer(
-    snapshots: Snapshots,
-    mrna_decay: Float[np.ndarray, " genes"],
-    protein_decay: Float[np.ndarray, " genes"],
-    settings: Settings,
-    progress: Progress = silent,
+    snapshots: Snapshots, rates: DecayRates, settings: Settings, progress: Progress = silent
 ) -> tuple[Ensemble, Inference]:
     rng = np.random.default_rng(settings.seed)
-
-    progress("Fitting each gene's modes", 0, 1)
-    panel = sample_panel(snapshots, _MOST_CELLS_PER_TIME, rng)
-    mixture = jax.device_get(fit_mixture(panel))
-    kinetics = Kinetics(
-        mrna_decay, protein_decay, mixture.shapes[-1], mixture.burst_size, mixture.levels
-    )
-    loop = run_loop(panel, mixture, kinetics, settings.loop, int(rng.integers(2**31)), progress)
-
     if settings.calibration is None:
-        progress("Fitting decay rates", 0, 1)
-        ensemble, calibration = (
-            stack([finish_by_rates(snapshots, panel, mixture, kinetics, loop, rng)]),
-            None,
-        )
-        final = mean_member(ensemble)
-    else:
-        ensemble, calibration = calibrate(
-            snapshots, mixture, kinetics, loop.network, settings.calibration, rng, progress
-        )
-        # The cells are read again with the calibrated depths and kinetics, so that their proteins
-        # are on the scale of the final network.
-        final = mean_member(ensemble)
-        snapshots = with_hidden_depth(
-            snapshots, final.hidden_depth.log_mean, float(final.hidden_depth.spread)
-        )
-        panel = sample_panel(snapshots, _MOST_CELLS_PER_TIME, rng)
-        mixture = jax.device_get(mixture_of(final.parameters.kinetics, panel))
+        return _by_the_paper(snapshots, rates, settings.loop, rng, progress)
+    return _by_calibration(snapshots, rates, settings.loop, settings.calibration, rng, progress)
 
+
+def _by_the_paper(
+    snapshots: Snapshots,
+    rates: DecayRates,
+    settings: LoopSettings,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[Ensemble, Inference]:
+    panel, mixture, kinetics = _fit_modes(snapshots, rates, rng, progress)
+    loop = run_loop(panel, mixture, kinetics, settings, rng, progress)
+    progress("Fitting decay rates", 0, 1)
+    member = finish_by_rates(snapshots, panel, mixture, kinetics, loop, rng)
+    hidden = run_last_pass(snapshots, mixture, member.parameters, rng, progress)
+    return stack([member]), Inference(mixture, loop.convergence, None, hidden)
+
+
+def _by_calibration(
+    snapshots: Snapshots,
+    rates: DecayRates,
+    loop_settings: LoopSettings,
+    settings: CalibrationSettings,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[Ensemble, Inference]:
+    panel, mixture, kinetics = _fit_modes(snapshots, rates, rng, progress)
+    anchor = make_anchor(mixture, kinetics, panel.conditions.stimulus)
+    calibrator = Calibrator(
+        snapshots, sample_panel(snapshots, _CALIBRATION_CELLS, rng), anchor, settings, rng, progress
+    )
+    start = without_edges(anchor, len(snapshots.times))
+    trials = calibrator.try_start(start, settings.empty_penalties, 0, "Calibrating from no edges")
+
+    # The loop comes second, so that it does not take hidden depth for regulation, nor rely on the
+    # overall speed of the given rates.
+    scout = best_trial(trials)
+    learnt, depth = scout.descent.unknowns, scout.member.hidden_depth
+    sped = DecayRates(*(rate * np.exp(learnt.log_speed) for rate in rates))
+    panel, mixture, kinetics = _fit_modes(_at_depth(snapshots, depth), sped, rng, progress)
+    loop = run_loop(panel, mixture, kinetics, loop_settings, rng, progress)
+    start = with_loop_network(learnt, anchor, loop.network, mixture)
+    trials += calibrator.try_start(
+        start, settings.loop_penalties, float(depth.spread), "Calibrating from the loop's network"
+    )
+    ensemble, calibration = calibrator.grow_ensemble(trials)
+
+    # The cells are read again, so that their proteins are on the scale of the final network.
+    final = mean_member(ensemble)
+    snapshots = _at_depth(snapshots, final.hidden_depth)
+    mixture = jax.device_get(
+        mixture_of(final.parameters.kinetics, sample_panel(snapshots, _LOOP_CELLS, rng))
+    )
     hidden = run_last_pass(snapshots, mixture, final.parameters, rng, progress)
     return ensemble, Inference(mixture, loop.convergence, calibration, hidden)
+
+
+def _fit_modes(
+    snapshots: Snapshots, rates: DecayRates, rng: np.random.Generator, progress: Progress
+) -> tuple[Panel, Mixture, Kinetics]:
+    progress("Fitting each gene's modes", 0, 1)
+    panel = sample_panel(snapshots, _LOOP_CELLS, rng)
+    mixture = jax.device_get(fit_mixture(panel))
+    return panel, mixture, Kinetics(*rates, mixture.shapes[-1], mixture.burst_size, mixture.levels)
+
+
+def _at_depth(snapshots: Snapshots, hidden: HiddenDepth) -> Snapshots:
+    return with_hidden_depth(snapshots, hidden.log_mean, float(hidden.spread))

@@ -4,8 +4,9 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from burstflow.arrays import Array
 from burstflow.inference.snapshots import Gap
 from burstflow.model.flow import transfer
 from burstflow.model.ode import integrate_protein

@@ -3,8 +3,9 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from burstflow.arrays import Array
 from burstflow.model.conditions import Condition
 from burstflow.model.parameters import Network
 from burstflow.model.regulation import response

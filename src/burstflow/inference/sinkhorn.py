@@ -8,7 +8,9 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax.scipy.special import logsumexp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Bool, Float
+
+from burstflow.arrays import Array
 
 _SCALINGS_PER_ROUND = 8
 # A plain scaling is kept in this range; what it could not do is left to the next log-domain update.

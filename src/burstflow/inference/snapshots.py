@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Bool, Float, Int
 
+from burstflow.arrays import Array
 from burstflow.model.conditions import Condition, Protocol
 from burstflow.model.parameters import select
 
@@ -24,8 +25,11 @@ class Snapshots:
     @property
     def spans(self) -> list[slice]:
         """The cells of each time."""
-        ends = np.cumsum(self.sizes)
-        return [slice(end - size, end) for size, end in zip(self.sizes, ends, strict=True)]
+        return spans_of(self.sizes)
+
+
+def spans_of(sizes: Int[np.ndarray, " times"]) -> list[slice]:
+    return [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
 
 
 class Gap(eqx.Module):

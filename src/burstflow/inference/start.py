@@ -1,8 +1,9 @@
 """The hidden mRNA of the first time's cells, from which every simulation starts."""
 
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from burstflow.arrays import Array
 from burstflow.inference.snapshots import Snapshots
 from burstflow.model.parameters import Cells
 

@@ -3,8 +3,9 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
+from burstflow.arrays import Array
 from burstflow.inference.cost import mechanistic_cost, mode_distance
 from burstflow.inference.interpolation import Departure, protein_line, switch_times
 from burstflow.inference.modes import FIRST_PROTEIN_SHARE, Readout

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import anndata as ad
 import numpy as np
@@ -12,7 +13,7 @@ from scipy import sparse
 from burstflow.errors import InputError
 from burstflow.io.names import locate
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 _COUNTS_NAME = re.compile(r"count|^raw|^umis?$", re.IGNORECASE)
 _NOT_MATURE_COUNTS = re.compile(r"unspliced|ambiguous|nascent", re.IGNORECASE)

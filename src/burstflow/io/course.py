@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int
 
-from burstflow.inference.snapshots import Snapshots
+from burstflow.inference.snapshots import Snapshots, spans_of
 from burstflow.model.conditions import Protocol
 from burstflow.model.system import Clock
 
@@ -32,6 +32,11 @@ class TimeCourse:
     clock: Clock
     notes: tuple[str, ...]
     """What was read, assumed and left out, in sentences for the user."""
+
+    @property
+    def spans(self) -> list[slice]:
+        """The cells of each time."""
+        return spans_of(np.bincount(self.time_index))
 
     def snapshots(self, protocol: Protocol) -> Snapshots:
         return Snapshots(

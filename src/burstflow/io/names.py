@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from burstflow.errors import InputError
 
 _MOST_LISTED = 12
@@ -23,3 +26,22 @@ def locate(name: str, known: Sequence[str], kind: str) -> int:
     near = [by_lower_case[match] for match in get_close_matches(str(name).lower(), by_lower_case)]
     hint = f"Did you mean {' or '.join(map(repr, near))}?" if near else f"Known: {listing(known)}."
     raise InputError(f"There is no {kind} named {name!r}. {hint}")
+
+
+def choose_cells(cells: ArrayLike, names: np.ndarray) -> np.ndarray:
+    """A mask over `names`, from names, positions or a mask."""
+    wanted, chosen = np.atleast_1d(np.asarray(cells)), np.zeros(len(names), bool)
+    if wanted.dtype.kind in "biu":
+        try:
+            chosen[wanted] = True
+        except IndexError as error:
+            raise InputError(f"The model has {len(names):,} cells: {error}.") from error
+    else:
+        wanted = np.unique(wanted.astype(str))
+        if len(missing := np.setdiff1d(wanted, names)):
+            raise InputError(f"There is no cell named {listing(missing)}.")
+        if (chosen := np.isin(names, wanted)).sum() > len(wanted):
+            raise InputError("Several cells share one of these names. Choose them by position.")
+    if not chosen.any():
+        raise InputError("No cell was chosen.")
+    return chosen

@@ -2,8 +2,9 @@
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Array, ArrayLike, Float, Int
+from jaxtyping import ArrayLike, Float, Int
 
+from burstflow.arrays import Array
 from burstflow.model.parameters import select
 
 
@@ -38,6 +39,10 @@ class Protocol(eqx.Module):
     def until(self, time: float | Float[np.ndarray, " times"]) -> Condition:
         """The condition that holds just before `time`."""
         return select(self.conditions, np.searchsorted(self.changes, time))
+
+    def after(self, time: float) -> Condition:
+        """The condition that holds just after `time`."""
+        return select(self.conditions, np.searchsorted(self.changes, time, side="right"))
 
 
 def unperturbed(stimulus: Float[ArrayLike, "*batch stimuli"], n_genes: int) -> Condition:

@@ -1,20 +1,42 @@
 """A model that can be run: parameters, the cells it starts from, and how cells are sequenced."""
 
+from types import ModuleType
+
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
+from scipy.special import ndtri
 
+from burstflow.arrays import Array
 from burstflow.model.parameters import Cells, Parameters
+
+# Cells further out than this are too rare to have been fitted.
+_LARGEST_SCORE = 3.0
 
 
 class HiddenDepth(eqx.Module):
-    """The part of sequencing depth that the data do not state: a log-normal factor per cell."""
+    """The part of sequencing depth that the data do not state: a random factor for each cell."""
 
     log_mean: Float[Array, " times"]
     """Log of the factor's mean at each measured time."""
     spread: Float[Array, ""]
-    """Standard deviation of the factor's log."""
+    """Standard deviation of the factor's log, but for its upper tail."""
+    tail: Float[Array, ""]
+    """How much heavier the upper tail is than a log-normal's."""
+
+    def factor(self, score: Float[Array, "*cells"], xp: ModuleType = jnp) -> Float[Array, "*cells"]:
+        """The factor over its mean, for cells at these standard normal scores.
+
+        `xp` is NumPy where the number of cells varies, which would make JAX compile each time.
+        """
+
+        def unscaled(score: Array) -> Array:
+            score = score.clip(-_LARGEST_SCORE, _LARGEST_SCORE)
+            return xp.exp(self.spread * (score + self.tail * xp.maximum(score - 1, 0)))
+
+        return unscaled(score) / unscaled(normal_scores(1024)).mean()
 
 
 class Member(eqx.Module):
@@ -28,8 +50,13 @@ Ensemble = Member
 """Members stacked along a leading axis."""
 
 
+def normal_scores(n_values: int) -> Float[np.ndarray, " values"]:
+    """Evenly spread quantiles of the standard normal."""
+    return np.asarray(ndtri((np.arange(n_values) + 0.5) / n_values), np.float32)
+
+
 def no_hidden_depth(n_times: int) -> HiddenDepth:
-    return HiddenDepth(np.zeros(n_times, np.float32), np.zeros((), np.float32))
+    return HiddenDepth(np.zeros(n_times, np.float32), *np.zeros(2, np.float32))
 
 
 def count_members(ensemble: Ensemble) -> int:

@@ -9,8 +9,9 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Float, Int, PRNGKeyArray
 
+from burstflow.arrays import Array
 from burstflow.model.conditions import Condition, Protocol
 from burstflow.model.flow import decay
 from burstflow.model.parameters import Cells, Parameters, stack
@@ -42,7 +43,9 @@ def simulate_lineages(
         cells, key = advance(parameters, cells, protocol.until(stop), duration, key)
         start = stop
         if stop in times:
-            recorded.append(cells)
+            # A clamp that begins at this moment holds the protein already.
+            mrna, protein = jax.device_get((cells.mrna, cells.protein))
+            recorded.append(Cells(mrna, protocol.after(stop).protein(protein)))
     return stack(recorded)
 
 

@@ -1,8 +1,9 @@
 """How mRNA and protein move between bursts, in closed form."""
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from burstflow.arrays import Array
 from burstflow.model.parameters import Cells, Kinetics
 
 Duration = Float[Array, "*#shape"] | float

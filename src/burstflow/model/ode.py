@@ -1,8 +1,9 @@
 """The deterministic limit of the model: velocities, and the protein ODE."""
 
 import jax
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from burstflow.arrays import Array
 from burstflow.model.conditions import Condition
 from burstflow.model.parameters import Cells, Parameters
 from burstflow.model.regulation import activity

@@ -81,13 +81,14 @@ def draw_depths(
 ) -> Float[np.ndarray, "times cells"]:
     """Depths like those of the real cells at the nearest measured time."""
     measured = system.clock.hours(system.clock.times)
-    nearest = np.abs(population.hours[:, None] - measured).argmin(axis=1)[:, None]
+    nearest = np.abs(population.hours[:, None] - measured).argmin(axis=1)
     shape = (len(nearest), len(population.member))
-    stated = system.depths[nearest, rng.integers(system.depths.shape[1], size=shape)]
-    hidden = system.ensemble.hidden_depth
-    spread = hidden.spread[population.member]
-    log_factor = hidden.log_mean[population.member, nearest] - spread**2 / 2
-    return np.asarray(stated * np.exp(log_factor + spread * rng.standard_normal(shape)))
+    stated = system.depths[nearest[:, None], rng.integers(system.depths.shape[1], size=shape)]
+    score = rng.standard_normal(shape)
+    for index in np.unique(population.member):
+        hidden, own = select(system.ensemble.hidden_depth, index), population.member == index
+        stated[:, own] *= np.exp(hidden.log_mean[nearest, None]) * hidden.factor(score[:, own], np)
+    return stated
 
 
 def expected_counts(

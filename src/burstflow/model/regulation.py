@@ -1,8 +1,9 @@
 """The burst rate. Simulators, transport, regression and calibration all call it from here."""
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from burstflow.arrays import Array
 from burstflow.model.conditions import Condition
 from burstflow.model.parameters import Network, Parameters
 

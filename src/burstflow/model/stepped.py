@@ -8,8 +8,10 @@ activity, the means of mRNA and protein and the variance of mRNA are exact for a
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+import numpy as np
+from jaxtyping import Float, PRNGKeyArray
 
+from burstflow.arrays import Array
 from burstflow.model.conditions import Condition
 from burstflow.model.flow import transfer
 from burstflow.model.parameters import Cells, Kinetics, Parameters
@@ -50,6 +52,11 @@ class _Rule(eqx.Module):
     slots: Slots
 
 
+def noise_pool(n_genes: int, n_cells: int, rng: np.random.Generator) -> Float[np.ndarray, " pool"]:
+    """Unit exponentials. Drawing them afresh would cost more than all the rest of a step."""
+    return rng.standard_exponential(2**19 + n_genes * n_cells, np.float32)
+
+
 def run_steps(
     parameters: Parameters,
     cells: Cells,
@@ -58,11 +65,7 @@ def run_steps(
     noise: Float[Array, " pool"],
     key: PRNGKeyArray,
 ) -> Cells:
-    """The cells after each step.
-
-    Drawing random numbers would cost more than all the rest, so each step takes a random stretch
-    of `noise`, a pool of unit exponentials several times as large as it needs.
-    """
+    """The cells after each step. Each slot of each step takes a random stretch of the pool."""
 
     def step(state: tuple[Cells, Array], rule: _Rule) -> tuple[tuple[Cells, Array], Cells]:
         cells, last_activity = state

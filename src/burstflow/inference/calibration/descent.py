@@ -1,11 +1,14 @@
 """One calibration: proximal Adam on the noisy loss, averaged over its last steps."""
 
+from typing import Any
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from burstflow.arrays import Array
 from burstflow.inference.calibration.evidence import Evidence
 from burstflow.inference.calibration.features import Moments, misfit
 from burstflow.inference.calibration.objective import Problem, loss
@@ -17,7 +20,7 @@ from burstflow.inference.regression import soft_threshold
 _MOMENTUM, _MEMORY, _EPSILON = 0.8, 0.98, 1.0
 _WARM_UP_STEPS = 20
 _AVERAGED_SHARE = 0.4
-_STEP_SIZES = {
+_STEP_SIZES: dict[str, Any] = {
     "edges": 0.3,
     "mean_logit": 0.12,
     "floor_logit": 0.09,
@@ -29,6 +32,7 @@ _STEP_SIZES = {
     "log_first_protein": 0.09,
     "log_depth": 0.015,
     "depth_spread": 0.015,
+    "depth_tail": 0.05,
 }
 
 

@@ -2,9 +2,11 @@
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
-from burstflow.inference.calibration.features import Moments, cell_moments
+from burstflow.arrays import Array
+from burstflow.inference.calibration.features import Moments, cell_moments, feature_scale
+from burstflow.inference.calibration.unknowns import Anchor
 from burstflow.inference.snapshots import Panel
 
 # No model is exactly right. If every cell counted in full, enough of them would turn the smallest
@@ -23,13 +25,11 @@ class Evidence(eqx.Module):
     """The number of cells that each time counts as."""
 
 
-def gather_evidence(
-    panel: Panel, weights: CellWeights, scale: Float[np.ndarray, " genes"]
-) -> Evidence:
+def gather_evidence(panel: Panel, weights: CellWeights, anchor: Anchor) -> Evidence:
     share = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
     return Evidence(
         first_mean=panel.counts[0] @ share[0] / (panel.depth[0] @ share[0]),
-        later=cell_moments(panel.counts[1:], share[1:], scale),
+        later=cell_moments(panel.counts[1:], share[1:], feature_scale(anchor.peak_count)),
         n_cells=weights.sum(axis=1).astype(np.float32),
     )
 
@@ -41,11 +41,19 @@ def split_cells(panel: Panel) -> tuple[CellWeights, CellWeights]:
     return weights * ~held_out, weights * held_out
 
 
-def resample_cells(panel: Panel, rng: np.random.Generator) -> CellWeights:
-    """A Bayesian bootstrap, as noisy as a sample of the effective size would be."""
+def resample_cells(panel: Panel, n_members: int, rng: np.random.Generator) -> list[CellWeights]:
+    """A subsample for each member, as noisy as a bootstrap of the effective size.
+
+    That takes half of a time's cells, or fewer past the cap. Every cell goes to as many members as
+    any other, so the noise spreads the members out and cancels from their mean.
+    """
     weights = _capped(panel)
-    drawn = rng.gamma(weights)
-    return drawn * (weights.sum(axis=1) / drawn.sum(axis=1))[:, None]
+    share = weights[:, :1] / (1 + weights[:, :1])
+    turns = np.arange(n_members)[:, None, None] + rng.random(weights.shape)
+    taken = rng.permuted(turns < n_members * share, axis=0)
+    # A tiny weight on the rest keeps a time with very few cells from ever being empty.
+    drawn = (taken + 1e-6) * weights
+    return list(drawn * (weights.sum(axis=1) / drawn.sum(axis=2))[..., None])
 
 
 def _capped(panel: Panel) -> CellWeights:

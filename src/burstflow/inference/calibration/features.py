@@ -10,34 +10,46 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
+
+from burstflow.arrays import Array
 
 _SATURATION = 2.5
 _LARGEST_SCALE = 0.7
 # Added to both covariances. A quiet gene's rare bursts are far from Gaussian, and without this a
 # few chance coincidences between them would look like strong evidence.
 _VARIANCE_FLOOR = 0.015
+_BROAD = 0.25
+_BROAD_VARIANCE_FLOOR = 0.002
 
 
 class Moments(eqx.Module):
     mean: Float[Array, "times genes"]
     covariance: Float[Array, "times genes genes"]
+    broad_mean: Float[Array, "times genes"]
+    """Of a feature that saturates much later, and so still tells high counts apart."""
+    broad_variance: Float[Array, "times genes"]
 
 
-def feature_scale(peak_count: Float[np.ndarray, " genes"]) -> Float[np.ndarray, " genes"]:
+def feature_scale(peak_count: Float[Array, " genes"]) -> Float[Array, " genes"]:
     return np.minimum(_SATURATION / peak_count, _LARGEST_SCALE).astype(np.float32)
 
 
 def cell_moments(
-    counts: Float[np.ndarray, "times genes cells"],
-    share: Float[np.ndarray, "times cells"],
-    scale: Float[np.ndarray, " genes"],
+    counts: Float[Array, "times genes cells"],
+    share: Float[Array, "times cells"],
+    scale: Float[Array, " genes"],
 ) -> Moments:
     """Of real cells, whose shares sum to 1 at each time."""
     features = np.exp(np.log1p(-scale[:, None]) * counts)
     mean = (features * share[:, None]).sum(axis=2)
     centred = features - mean[..., None]
-    return Moments(mean, (centred * share[:, None]) @ centred.swapaxes(1, 2))
+    broad = np.exp(np.log1p(-_BROAD * scale[:, None]) * counts)
+    broad_mean = (broad * share[:, None]).sum(axis=2)
+    broad_variance = (broad**2 * share[:, None]).sum(axis=2) - broad_mean**2
+    return Moments(
+        mean, (centred * share[:, None]) @ centred.swapaxes(1, 2), broad_mean, broad_variance
+    )
 
 
 def particle_moments(
@@ -50,12 +62,29 @@ def particle_moments(
     centred = features - mean[..., None]
     counting_noise = (jnp.exp((2 - scale[:, None]) * exponent) - features**2).mean(axis=2)
     covariance = centred @ centred.swapaxes(1, 2) / expected.shape[2]
-    return Moments(mean, covariance + counting_noise[..., None] * jnp.eye(len(scale)))
+    return Moments(
+        mean,
+        covariance + counting_noise[..., None] * jnp.eye(len(scale)),
+        jnp.exp(_BROAD * exponent).mean(axis=2),
+        jnp.zeros_like(mean),
+    )
 
 
 def misfit(model: Moments, data: Moments) -> Float[Array, " times"]:
+    """The loss for each of the data's cells.
+
+    The Gaussian would give up a shift of all means together to mend a covariance, and its feature
+    is blind to high counts. The broad feature's means, gene by gene, hold both in place.
+    """
+    broad = (data.broad_mean - model.broad_mean) ** 2 / (
+        data.broad_variance + _BROAD_VARIANCE_FLOOR
+    )
+    return gaussian_misfit(model, data, _VARIANCE_FLOOR) + broad.sum(axis=1) / 2
+
+
+def gaussian_misfit(model: Moments, data: Moments, variance_floor: float) -> Float[Array, " times"]:
     """The mean negative log-likelihood of the data's features under the model's Gaussian."""
-    floor = _VARIANCE_FLOOR * jnp.eye(model.mean.shape[1])
+    floor = variance_floor * jnp.eye(model.mean.shape[1])
     offset = data.mean - model.mean
     scatter = data.covariance + floor + offset[:, :, None] * offset[:, None]
     covariance = jax.lax.stop_gradient(model.covariance + floor)

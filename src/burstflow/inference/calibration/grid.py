@@ -2,9 +2,10 @@
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Array, Int
+from jaxtyping import Float, Int
 
-from burstflow.inference.snapshots import Snapshots
+from burstflow.arrays import Array
+from burstflow.model.conditions import Protocol
 from burstflow.model.parameters import Kinetics
 from burstflow.model.stepped import Steps
 
@@ -23,21 +24,21 @@ class Grid(eqx.Module):
     """The step that ends at each time after the first."""
 
 
-def steps_needed(snapshots: Snapshots, kinetics: Kinetics) -> int:
+def steps_needed(duration: float, kinetics: Kinetics) -> int:
     """Enough for four genes in five. The others keep exact means, and lag a little."""
     pace = np.maximum(
         kinetics.mrna_decay / _MRNA_LIFETIMES, kinetics.protein_decay / _PROTEIN_LIFETIMES
     )
-    return int(np.clip(snapshots.times[-1] * np.quantile(pace, 0.8), FEWEST_STEPS, MOST_STEPS))
+    return int(np.clip(duration * np.quantile(pace, 0.8), FEWEST_STEPS, MOST_STEPS))
 
 
-def make_grid(snapshots: Snapshots, n_steps: int) -> Grid:
+def make_grid(times: Float[np.ndarray, " times"], protocol: Protocol, n_steps: int) -> Grid:
     """At least this many steps and one for each gap, with the longest as short as can be."""
-    gaps = np.diff(snapshots.times)
+    gaps = np.diff(times)
     total = _STEP_MULTIPLE * int(np.ceil(max(n_steps, len(gaps)) / _STEP_MULTIPLE))
     per_gap = np.ones(len(gaps), int)
     for _ in range(total - len(gaps)):
         per_gap[np.argmax(gaps / per_gap)] += 1
     durations = np.repeat(gaps / per_gap, per_gap)
-    conditions = snapshots.protocol.until(np.cumsum(durations) - durations / 2)
+    conditions = protocol.until(times[0] + np.cumsum(durations) - durations / 2)
     return Grid(Steps(durations.astype(np.float32), conditions), np.cumsum(per_gap) - 1)

@@ -3,14 +3,16 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Float, PRNGKeyArray
 
+from burstflow.arrays import Array
 from burstflow.inference.calibration.evidence import Evidence
 from burstflow.inference.calibration.features import Moments, misfit, particle_moments
 from burstflow.inference.calibration.grid import Grid
-from burstflow.inference.calibration.priors import nuisance_penalty
+from burstflow.inference.calibration.priors import smooth_penalty
 from burstflow.inference.calibration.unknowns import Anchor, Unknowns, to_member
 from burstflow.model.conditions import Condition
+from burstflow.model.ensemble import normal_scores
 from burstflow.model.parameters import select
 from burstflow.model.regulation import activity
 from burstflow.model.stepped import run_steps
@@ -28,8 +30,6 @@ class Problem(eqx.Module):
     first_condition: Condition
     grid: Grid
     stated_depth: Float[Array, "gaps particles"]
-    depth_score: Float[Array, " particles"]
-    """Evenly spread normal scores, from which the hidden depths are made."""
     noise: Float[Array, " pool"]
 
 
@@ -42,7 +42,7 @@ def loss(
     unit = parameters.kinetics.peak_count
 
     start_key, noise_key = jax.random.split(key)
-    n_starts, n_particles = problem.first_mrna.shape[1], len(problem.depth_score)
+    n_starts, n_particles = problem.first_mrna.shape[1], problem.stated_depth.shape[1]
     chosen = (jax.random.randint(start_key, (), 0, n_starts) + jnp.arange(n_particles)) % n_starts
     start = select(member.start, (slice(None), chosen))
     first_activity = activity(parameters, start.protein, problem.first_condition)
@@ -50,10 +50,11 @@ def loss(
         parameters, start, first_activity, problem.grid.steps, problem.noise, noise_key
     )
 
-    log_factor = hidden.log_mean[1:, None] + hidden.spread * (
-        problem.depth_score - hidden.spread / 2
+    depth = (
+        problem.stated_depth
+        * jnp.exp(hidden.log_mean[1:, None])
+        * hidden.factor(normal_scores(n_particles))
     )
-    depth = problem.stated_depth * jnp.exp(log_factor)
     expected = path.mrna[problem.grid.snapshot_step] * unit[:, None] * depth[:, None]
     moments = particle_moments(expected, problem.feature_scale)
 
@@ -64,4 +65,4 @@ def loss(
     unrest = (resting - observed + observed * jnp.log((observed + 1e-9) / resting)).sum()
 
     total = evidence.n_cells[1:] @ misfit(moments, evidence.later)
-    return total + _REST_WEIGHT * evidence.n_cells[0] * unrest + nuisance_penalty(unknowns), moments
+    return total + _REST_WEIGHT * evidence.n_cells[0] * unrest + smooth_penalty(unknowns), moments

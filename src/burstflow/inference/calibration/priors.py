@@ -1,29 +1,47 @@
 """What calibration believes before it sees the data."""
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from burstflow.arrays import Array
 from burstflow.inference.calibration.unknowns import Unknowns
+
+# Weights on the squared departures from the anchor. Each is 1 / (2 variance).
+_SQUARED_WEIGHTS = {
+    "log_mrna_decay": 10.0,
+    "log_protein_decay": 10.0,
+    "log_speed": 0.5,
+    "log_peak_shape": 5.0,
+    "log_peak_count": 5.0,
+    "floor_logit": 1.0,
+    "log_first_protein": 2.0,
+    "depth_tail": 1.0,
+}
+# The more regulators there are to choose from, the less any one is expected to matter. This also
+# shares a weight among look-alikes, where the L1 penalty alone would choose one by chance.
+_RIDGE_PER_GENE = 0.0012
+_TIME_DEPTH_SCALE = 0.14
+_DEPTH_SPREAD_WEIGHT = 5.0
 
 _CROWDING = 2.0
 _SIGN_POWER = 0.4
-_RELIEF = 0.3
-P = dict(rate=10, shape=5, count=5, floor=1, first=2, speed=0.5, depth=2, spread=5)
+_RELIEF = 0.2
 
 
-def nuisance_penalty(unknowns: Unknowns) -> Float[Array, ""]:
-    """The negative log prior of all but the edges."""
-    depth = unknowns.log_depth - unknowns.log_depth.mean()
-    return (
-        P["rate"] * (unknowns.log_mrna_decay**2 + unknowns.log_protein_decay**2).sum()
-        + (P["shape"] * unknowns.log_peak_shape**2 + P["count"] * unknowns.log_peak_count**2).sum()
-        + P["first"] * (unknowns.log_first_protein**2).sum()
-        + P["floor"] * (unknowns.floor_logit**2).sum()
-        + P["speed"] * unknowns.log_speed**2
-        # Heavy tails: times are mostly sequenced alike, but one library can be far off.
-        + P["depth"] * jnp.log1p((depth / 0.14) ** 2).sum()
-        + P["spread"] * jnp.abs(unknowns.depth_spread)
+def smooth_penalty(unknowns: Unknowns) -> Float[Array, ""]:
+    """The negative log prior, but for the edges' L1 penalty."""
+    squares = sum(
+        weight * (getattr(unknowns, name) ** 2).sum() for name, weight in _SQUARED_WEIGHTS.items()
     )
+    ridge = _RIDGE_PER_GENE * unknowns.edges.shape[1] * (unknowns.edges**2).sum()
+    # Heavy tails: times are mostly sequenced alike, but one library can be far off.
+    time_depth = (
+        2
+        * jnp.log1p(
+            ((unknowns.log_depth - unknowns.log_depth.mean()) / _TIME_DEPTH_SCALE) ** 2
+        ).sum()
+    )
+    return squares + ridge + time_depth + _DEPTH_SPREAD_WEIGHT * jnp.abs(unknowns.depth_spread)
 
 
 def edge_costs(

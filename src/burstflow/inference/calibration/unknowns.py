@@ -1,12 +1,15 @@
 """The numbers that calibration moves, and the model that they stand for."""
 
+from dataclasses import replace
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
 from scipy.special import logit
 
+from burstflow.arrays import Array
 from burstflow.inference.mixture import LARGEST_SHAPE, Mixture
 from burstflow.inference.start import starting_cells
 from burstflow.model.ensemble import HiddenDepth, Member
@@ -41,10 +44,11 @@ class Unknowns(eqx.Module):
     """The first time's protein, as a share of what its mRNA would sustain."""
     log_depth: Float[Array, " times"]
     depth_spread: Float[Array, ""]
+    depth_tail: Float[Array, ""]
 
 
 def make_anchor(
-    mixture: Mixture, kinetics: Kinetics, stimulus: Float[np.ndarray, "times stimuli"]
+    mixture: Mixture, kinetics: Kinetics, stimulus: Float[Array, "times stimuli"]
 ) -> Anchor:
     # Few cells are ever fully active, so the mixture's active mode falls short of the peak.
     peak_count = np.maximum(mixture.burst_size * np.maximum(mixture.shapes[-1], 1.5), 0.3)
@@ -61,7 +65,7 @@ def make_anchor(
 def without_edges(anchor: Anchor, n_times: int) -> Unknowns:
     """Every gene at its mean activity."""
     n_genes = len(anchor.peak_count)
-    zero, zeros = np.float32(0), np.zeros(n_genes, np.float32)
+    zero, zeros = np.zeros((), np.float32), np.zeros(n_genes, np.float32)
     return Unknowns(
         edges=np.zeros((len(anchor.centre), n_genes), np.float32),
         mean_logit=logit(anchor.centre[-n_genes:]),
@@ -74,16 +78,18 @@ def without_edges(anchor: Anchor, n_times: int) -> Unknowns:
         log_first_protein=zeros,
         log_depth=np.zeros(n_times, np.float32),
         # At exactly 0 the spread would have no gradient.
-        depth_spread=np.float32(0.2),
+        depth_spread=np.array(0.2, np.float32),
+        depth_tail=zero,
     )
 
 
-def from_loop(anchor: Anchor, n_times: int, network: Network, mixture: Mixture) -> Unknowns:
-    """The loop's network, with its proteins put on the anchor's scale."""
-    weights = network.weights[0] * (anchor.peak_count / mixture.peak_count)[:, None]
-    edges = np.concatenate([network.stimulus_weights[0], weights])
-    found = edges, network.basal[0, 0] + anchor.centre @ edges
-    return eqx.tree_at(lambda u: (u.edges, u.mean_logit), without_edges(anchor, n_times), found)
+def with_loop_network(
+    unknowns: Unknowns, anchor: Anchor, network: Network, mixture: Mixture
+) -> Unknowns:
+    """Put in the loop's network, with its proteins on the scale of the unknowns."""
+    rescale = anchor.peak_count * np.exp(unknowns.log_peak_count) / mixture.peak_count
+    edges = np.concatenate([network.stimulus_weights[0], network.weights[0] * rescale[:, None]])
+    return replace(unknowns, edges=edges, mean_logit=network.basal[0, 0] + anchor.centre @ edges)
 
 
 def to_member(
@@ -108,7 +114,9 @@ def to_member(
         basal=(unknowns.mean_logit - anchor.centre @ unknowns.edges)[None, None],
     )
     depth = HiddenDepth(
-        unknowns.log_depth - unknowns.log_depth.mean(), jnp.abs(unknowns.depth_spread)
+        unknowns.log_depth - unknowns.log_depth.mean(),
+        jnp.abs(unknowns.depth_spread),
+        unknowns.depth_tail,
     )
     mrna = first_mrna / (peak_count[:, None] * jnp.exp(depth.log_mean[0]))
     start = starting_cells(mrna, jnp.exp(unknowns.log_first_protein)[:, None])

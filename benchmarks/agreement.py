@@ -1,0 +1,62 @@
+"""Whether the stepped simulator, which calibration fits, agrees with the exact one."""
+
+from dataclasses import replace
+
+import jax
+import numpy as np
+import pandas as pd
+
+import burstflow as bf
+from benchmarks.published import SMALL_NETWORKS, kameneva, simulated
+from benchmarks.scoring import show
+from burstflow.inference.calibration.features import Moments, feature_scale, particle_moments
+from burstflow.inference.calibration.grid import make_grid
+from burstflow.model.parameters import select
+from burstflow.model.population import simulate_population
+from burstflow.model.regulation import activity
+from burstflow.model.stepped import noise_pool, run_steps
+
+_CELLS = 4096
+
+
+def simulator_gaps(model: bf.FittedModel) -> pd.Series:
+    """Differences in the moments that calibration compares, for the ensemble's first member.
+
+    Features run from 0 to 1. Sampling alone gives a mean gap of about 0.007, and a largest of 0.02.
+    """
+    system = replace(model.system, ensemble=select(model.system.ensemble, slice(1)))
+    parameters, rng = select(system.ensemble.parameters, 0), np.random.default_rng(0)
+    hours, unit = system.clock.hours(system.clock.times), parameters.kinetics.peak_count
+    exact = simulate_population(system, system.protocol, hours, _CELLS, rng).cells
+    grid, start = (
+        make_grid(hours, system.protocol, model.fit.inference.calibration.n_steps),
+        select(exact, 0),
+    )
+    first = activity(parameters, start.protein, system.protocol.until(0))
+    noise = noise_pool(len(unit), _CELLS, rng)
+    stepped = jax.jit(run_steps)(parameters, start, first, grid.steps, noise, jax.random.key(0))
+
+    def moments(mrna: np.ndarray) -> Moments:
+        return particle_moments(mrna * unit[:, None], feature_scale(unit))
+
+    gaps = jax.tree.map(
+        np.subtract, moments(exact.mrna[1:]), moments(stepped.mrna[grid.snapshot_step])
+    )
+    return pd.Series(
+        {
+            "steps": len(grid.steps.durations),
+            "RMS mean gap": np.sqrt((gaps.mean**2).mean()),
+            "largest mean gap": np.abs(gaps.mean).max(),
+            "largest covariance gap": np.abs(gaps.covariance).max(),
+        }
+    )
+
+
+def agreement() -> None:
+    """The stepped simulator against the exact one, at fitted parameters."""
+    courses = {name: simulated(name, 1) for name in [*SMALL_NETWORKS, "Trees20"]}
+    courses |= {"Semrau": bf.datasets.semrau(), "Kameneva": kameneva()}
+    show(
+        "Stepped against exact",
+        pd.DataFrame({name: simulator_gaps(bf.fit(data)) for name, data in courses.items()}).T,
+    )

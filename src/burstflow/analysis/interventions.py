@@ -1,0 +1,166 @@
+"""What the user wants done to the cells, turned into a protocol."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal, TypedDict, get_args
+
+import numpy as np
+
+from burstflow.errors import InputError
+from burstflow.io.names import listing, locate
+from burstflow.model.conditions import Clamp, Condition, Protocol
+from burstflow.model.system import System
+
+Kind = Literal["ko", "protein_ko", "oe", "kd"]
+Genes = str | Iterable[str]
+Schedule = float | Mapping[float, float]
+
+
+@dataclass(frozen=True)
+class Intervention:
+    """One thing done to one gene.
+
+    Attributes:
+        gene: Its name.
+        kind: `ko` stops its bursts and holds its protein at 0. `protein_ko` holds the protein
+            alone, as a CRISPR edit often does. `oe` bursts at the peak rate and holds the protein
+            at 1. `kd` keeps the share `remaining` of its bursts.
+        remaining: For `kd`, from 0 to 1.
+        start: On the data's time axis. By default, the first time.
+        end: By default, never.
+    """
+
+    gene: str
+    kind: Kind = "ko"
+    remaining: float = 0.5
+    start: float | None = None
+    end: float | None = None
+
+    def __str__(self) -> str:
+        amount = f" to {self.remaining:.0%}" if self.kind == "kd" else ""
+        start = "" if self.start is None else f" from {self.start:g}"
+        end = "" if self.end is None else f" until {self.end:g}"
+        return f"{self.kind} {self.gene}{amount}{start}{end}"
+
+
+class PerturbationOptions(TypedDict, total=False):
+    """The keywords by which `simulate` and `perturb` take a perturbation."""
+
+    ko: Genes
+    protein_ko: Genes
+    oe: Genes
+    kd: Mapping[str, float]
+    """The share of each gene's bursts that remains."""
+    start: float | None
+    end: float | None
+    interventions: Sequence[Intervention]
+    """For genes with timings of their own."""
+    stimulus: Schedule | None
+    """A level from 0 to 1 throughout, or the level from each of some times on."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    interventions: tuple[Intervention, ...] = ()
+    stimulus: tuple[tuple[float, float], ...] = ()
+    """Pairs of a time and the level from then on, in order."""
+
+    @property
+    def genes(self) -> set[str]:
+        return {intervention.gene for intervention in self.interventions}
+
+    def __str__(self) -> str:
+        changes = (f"stimulus {level:g} from {time:g}" for time, level in self.stimulus)
+        return " + ".join([*map(str, self.interventions), *changes]) or "wild type"
+
+
+def make_plan(system: System, options: PerturbationOptions) -> Plan:
+    """Gather the keywords, and check them against the model."""
+    if unknown := options.keys() - PerturbationOptions.__annotations__.keys():
+        raise TypeError(f"Unexpected keyword: {listing(sorted(unknown))}.")
+    start, end = options.get("start"), options.get("end")
+    whole: dict[Kind, Genes] = {
+        "ko": options.get("ko", ()),
+        "protein_ko": options.get("protein_ko", ()),
+        "oe": options.get("oe", ()),
+    }
+    named = [
+        Intervention(gene, kind, start=start, end=end)
+        for kind, genes in whole.items()
+        for gene in ([genes] if isinstance(genes, str) else genes)
+    ]
+    if not isinstance(shares := options.get("kd", {}), Mapping):
+        raise InputError("kd needs the share that remains of each gene, as in kd={'Sox2': 0.3}.")
+    named += [Intervention(gene, "kd", share, start, end) for gene, share in shares.items()]
+    if not named and (start, end) != (None, None):
+        raise InputError("A start or an end was given, but no gene for it to apply to.")
+    interventions = tuple(dict.fromkeys([*named, *options.get("interventions", ())]))
+    _check_interventions(system, interventions)
+    return Plan(interventions, _read_schedule(system, options.get("stimulus")))
+
+
+def make_protocols(system: System, plan: Plan) -> tuple[Protocol, Protocol]:
+    """The wild type's protocol and the perturbed one.
+
+    Both change at the same moments, which keeps the random numbers of their runs in step.
+    """
+    spans = [_span(system, intervention) for intervention in plan.interventions]
+    switches = system.clock.hours([time for time, _ in plan.stimulus])
+    changes = np.unique(np.concatenate([system.protocol.changes, np.ravel(spans), switches]))
+    changes = changes[np.isfinite(changes)]
+    ends = np.append(changes, np.inf)
+    wild = system.protocol.until(ends)
+
+    stimulus = wild.stimulus.copy()
+    for switch, (_, level) in zip(switches, plan.stimulus, strict=True):
+        stimulus[ends > switch] = level
+    bursts, protein = (Clamp(c.gain.copy(), c.offset.copy()) for c in (wild.bursts, wild.protein))
+    for intervention, (start, end) in zip(plan.interventions, spans, strict=True):
+        at = (ends > start) & (ends <= end), system.genes.index(intervention.gene)
+        held = float(intervention.kind == "oe")
+        if intervention.kind == "kd":
+            bursts.gain[at] *= intervention.remaining
+        if intervention.kind in ("ko", "oe"):
+            bursts.gain[at], bursts.offset[at] = 0, held
+        if intervention.kind != "kd":
+            protein.gain[at], protein.offset[at] = 0, held
+    return Protocol(changes, wild), Protocol(
+        changes, Condition(stimulus, wild.sample, bursts, protein)
+    )
+
+
+def _span(system: System, intervention: Intervention) -> tuple[float, float]:
+    start = system.clock.times[0] if intervention.start is None else intervention.start
+    end = np.inf if intervention.end is None else intervention.end
+    return tuple(system.clock.hours([start, end]))
+
+
+def _check_interventions(system: System, interventions: tuple[Intervention, ...]) -> None:
+    for intervention in interventions:
+        locate(intervention.gene, system.genes, "gene")
+        locate(intervention.kind, get_args(Kind), "kind of intervention")
+        if not 0 <= intervention.remaining <= 1:
+            raise InputError(f"'{intervention}': the share that remains must be from 0 to 1.")
+        start, end = _span(system, intervention)
+        if not 0 <= start < end:
+            raise InputError(
+                f"'{intervention}' must start no earlier than the first time, "
+                f"{system.clock.times[0]:g} {system.clock.unit}, and end after it starts."
+            )
+    for one, other in combinations(interventions, 2):
+        starts, ends = zip(_span(system, one), _span(system, other), strict=True)
+        if one.gene == other.gene and max(starts) < min(ends):
+            raise InputError(f"'{one}' and '{other}' overlap. Do one thing to a gene at a time.")
+
+
+def _read_schedule(system: System, schedule: Schedule | None) -> tuple[tuple[float, float], ...]:
+    if schedule is None:
+        return ()
+    first = system.clock.times[0]
+    levels = schedule if isinstance(schedule, Mapping) else {first: schedule}
+    if not all(first <= time < np.inf and 0 <= level <= 1 for time, level in levels.items()):
+        raise InputError(
+            f"The stimulus needs levels from 0 to 1, at times from {first:g} on; got {schedule}."
+        )
+    return tuple(sorted(levels.items()))

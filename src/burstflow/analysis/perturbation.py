@@ -1,0 +1,168 @@
+"""What one perturbation does to every gene and to every cell type."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+
+from burstflow.analysis.interventions import Plan, make_protocols
+from burstflow.analysis.novelty import EXTRAPOLATED_SHARE
+from burstflow.analysis.paired import (
+    Control,
+    Counts,
+    estimate_mean,
+    run_control,
+    single_gene_control,
+)
+from burstflow.analysis.reference import Reference
+from burstflow.io.names import listing
+from burstflow.model.system import System
+from burstflow.progress import Progress, silent
+
+_CELLS_PER_TYPE = 100
+_REPLICATES = 5
+
+
+@dataclass(frozen=True)
+class Perturbation:
+    """Changes are perturbed less wild type, and `lower` and `upper` bound a 90% interval.
+
+    In both tables, `extrapolated` marks a time when many cells are unlike any measured.
+    """
+
+    condition: str
+    genes: pd.DataFrame
+    """For each time and gene: the mean log1p count, and its `change`."""
+    fates: pd.DataFrame
+    """For each time and cell type: its share in the `data`, the `wild_type`, the `single_gene`
+    control and the `perturbed` cells, and its `change`."""
+    accuracy: float
+    """Of the forest that names the cells, on real cells that it did not learn from."""
+    from_clusters: bool
+    unknown: tuple[str, ...]
+    """Targeted genes that never vary in the data, whose effects cannot be predicted."""
+
+    def __str__(self) -> str:
+        """The comparison at the last time, in plain words."""
+        last = self.fates["time"].max()
+        fates, genes = (table[table["time"] == last] for table in (self.fates, self.genes))
+        shares = fates.set_index("cell_type").loc[:, "data":"upper"].rename_axis(None)
+        moved = genes[~genes["targeted"] & (genes["lower"] * genes["upper"] > 0)]
+        moved = moved.sort_values("change", key=np.abs, ascending=False)
+        changes = map("{} ({:+.2f})".format, moved["gene"], moved["change"])
+        chi_squared, spread = fates[["chi_squared", "chi_squared_spread"]].iloc[0]
+        kinds = "clusters" if self.from_clusters else "cell types"
+        lines = [
+            f"Perturbation: {self.condition}, read at time {last:g}",
+            *shares.to_string(float_format="{:.3f}".format).splitlines(),
+            f"Chi-squared against the single-gene control: {chi_squared:.1f} (SD {spread:.1f}).",
+            f"The forest names the {kinds} of {self.accuracy:.0%} of unseen real cells rightly.",
+            f"Other genes that clearly change, in mean log1p count: {listing(changes)}.",
+        ]
+        if self.fates["extrapolated"].any():
+            lines.append("Caution: many perturbed cells are unlike any that was measured.")
+        if self.unknown:
+            lines.append(f"Caution: the data never see {listing(self.unknown)} vary.")
+        return "\n  ".join(lines)
+
+
+def predict_perturbation(
+    system: System,
+    reference: Reference,
+    plan: Plan,
+    times: np.ndarray,
+    n_cells: int,
+    seed: int,
+    progress: Progress = silent,
+) -> Perturbation:
+    wild_protocol, protocol = make_protocols(system, plan)
+    control = run_control(system, wild_protocol, system.clock.hours(times), n_cells, seed, progress)
+    counts = control.counts_under(protocol, progress)
+    targeted = np.isin(system.genes, list(plan.genes))
+    outside = reference.measured.share_outside(counts, targeted)
+    by_time = pd.DataFrame(
+        {"time": times, "outside": outside, "extrapolated": outside > EXTRAPOLATED_SHARE}
+    )
+    return Perturbation(
+        condition=str(plan),
+        genes=_gene_changes(control, counts, targeted, times).merge(
+            by_time.drop(columns="outside")
+        ),
+        fates=_fate_changes(control, counts, targeted, times, reference).merge(by_time),
+        accuracy=reference.labeller.accuracy,
+        from_clusters=reference.labeller.from_clusters,
+        unknown=tuple(sorted(plan.genes & reference.unseen_genes)),
+    )
+
+
+def chi_squared(
+    first: Float[np.ndarray, "*groups types"], second: Float[np.ndarray, "*groups types"]
+) -> np.ndarray:
+    """Between two sets of shares, as if each had 100 cells for every type.
+
+    It measures how far apart they are, whatever the number of simulated cells. It is not a test.
+    """
+    terms = (first - second) ** 2 / np.maximum(first + second, 1e-12)
+    return np.asarray(_CELLS_PER_TYPE * first.shape[-1] * terms.sum(axis=-1))
+
+
+def _gene_changes(
+    control: Control, counts: Counts, targeted: np.ndarray, times: np.ndarray
+) -> pd.DataFrame:
+    order = control.system.gene_order
+    wild, perturbed = (
+        np.log1p(cells[..., order]).swapaxes(0, 1) for cells in (control.counts, counts)
+    )
+    change = estimate_mean(perturbed - wild, control.population.member)
+    columns = {
+        "wild_type": wild.mean(axis=0),
+        "perturbed": perturbed.mean(axis=0),
+        "change": change.mean,
+        "lower": change.lower,
+        "upper": change.upper,
+        "targeted": targeted[order],
+    }
+    return _long_table(times, "gene", np.array(control.system.genes)[order], columns)
+
+
+def _fate_changes(
+    control: Control, counts: Counts, targeted: np.ndarray, times: np.ndarray, reference: Reference
+) -> pd.DataFrame:
+    labeller, course = reference.labeller, reference.course
+    runs = control.counts, single_gene_control(control.counts, counts, targeted), counts
+    wild, single, perturbed = (labeller.memberships(cells).swapaxes(0, 1) for cells in runs)
+    change = estimate_mean(perturbed - wild, control.population.member)
+
+    measured = course.clock.hours(course.clock.times)
+    data = np.full(change.mean.shape, np.nan)
+    for row, column in np.argwhere(control.population.hours[:, None] == measured):
+        data[row] = labeller.shares(labeller.real[course.time_index == column])
+
+    fifths = zip(
+        np.array_split(perturbed, _REPLICATES), np.array_split(single, _REPLICATES), strict=True
+    )
+    replicates = [chi_squared(one.mean(axis=0), other.mean(axis=0)) for one, other in fifths]
+    columns = {
+        "data": data,
+        "wild_type": wild.mean(axis=0),
+        "single_gene": single.mean(axis=0),
+        "perturbed": perturbed.mean(axis=0),
+        "change": change.mean,
+        "lower": np.maximum(change.lower, -1),
+        "upper": np.minimum(change.upper, 1),
+        "chi_squared": chi_squared(perturbed.mean(axis=0), single.mean(axis=0))[:, None],
+        "chi_squared_spread": np.std(replicates, axis=0, ddof=1)[:, None],
+    }
+    return _long_table(times, "cell_type", np.array(labeller.types), columns)
+
+
+def _long_table(
+    times: np.ndarray, key: str, names: np.ndarray, columns: dict[str, np.ndarray]
+) -> pd.DataFrame:
+    """A row for each time and name, from arrays that broadcast to times by names."""
+    shape = len(times), len(names)
+    every = {"time": times[:, None], key: names, **columns}
+    return pd.DataFrame(
+        {label: np.broadcast_to(values, shape).ravel() for label, values in every.items()}
+    )

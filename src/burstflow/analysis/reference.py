@@ -1,0 +1,26 @@
+"""The real cells, as predictions are read against them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from burstflow.analysis.cell_types import Labeller, train_labeller
+from burstflow.analysis.novelty import Measured, measured_cells
+from burstflow.analysis.variation import varying_genes
+from burstflow.io.course import TimeCourse
+from burstflow.model.system import System
+
+
+@dataclass(frozen=True)
+class Reference:
+    course: TimeCourse
+    labeller: Labeller
+    measured: Measured
+    unseen_genes: frozenset[str]
+    """Genes that never vary in the data, so that nothing is known of what they regulate."""
+
+
+def make_reference(system: System, course: TimeCourse, seed: int) -> Reference:
+    unseen = np.array(system.genes)[~varying_genes(system, course)]
+    measured = measured_cells(course, np.random.default_rng(seed))
+    return Reference(course, train_labeller(course, seed), measured, frozenset(unseen.tolist()))

@@ -1,0 +1,38 @@
+import numpy as np
+
+import burstflow as bf
+from benchmarks.scoring import judged_edges
+
+
+def test_the_confident_edges_of_a_clear_network_are_its_true_ones(fitted, course):
+    edges = judged_edges(fitted.edges(), course.uns["true_edges"])
+    assert edges.loc[edges["confident"], "true"].all()
+    assert edges["confident"].sum() >= 4
+    assert not edges["unknown"].any()
+
+
+def test_intervals_hold_the_weight_and_exclude_zero_when_confident(fitted):
+    edges = fitted.edges()
+    assert edges["weight"].between(edges["lower"], edges["upper"]).all()
+    assert edges["stability"].between(0, 1).all()
+    confident = edges[edges["confident"]]
+    assert (confident["lower"] * confident["upper"] > 0).all()
+
+
+def test_a_regulator_that_never_varies_is_unknown(course):
+    course.X[:, 1], course.X[:, 3] = 0, np.random.default_rng(0).poisson(8, course.n_obs)
+    model = bf.fit(course)
+    edges = model.edges()
+    assert set(edges.loc[edges["unknown"], "source"]) == {"g2", "g4"}
+    assert not edges.loc[edges["unknown"], "confident"].any()
+    assert "never see g2 vary" in str(model.perturb(oe="g2", n_cells=100))
+
+
+def test_regulators_that_cannot_be_told_apart_name_each_other(course):
+    course.X[:, 1] = np.random.default_rng(0).poisson(course.layers["mrna"][:, 2])
+    edges = bf.fit(course).edges().set_index(["source", "target"])
+    assert (edges.loc[("g2", "g4"), "alternatives"], edges.loc[("g3", "g4"), "alternatives"]) == (
+        "g3",
+        "g2",
+    )
+    assert edges.loc[("stimulus", "g1"), "alternatives"] == ""

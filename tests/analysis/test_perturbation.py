@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import burstflow as bf
+from benchmarks.pairs import redundant_network
+from burstflow.analysis.paired import estimate_mean, recount
+from burstflow.analysis.perturbation import chi_squared
+
+
+def test_recounting_is_poisson_and_changes_nothing_needlessly():
+    rng, old = np.random.default_rng(0), np.full((3, 20_000), 6.0)
+    counts = rng.poisson(old)
+    new = recount(counts, old, old * [[0.5], [1], [2]], rng)
+    np.testing.assert_array_equal(new[1], counts[1])
+    np.testing.assert_allclose([new.mean(axis=1), new.var(axis=1)], [[3, 6, 12]] * 2, rtol=0.04)
+
+
+@pytest.mark.parametrize(("n_members", "member_spread"), [(1, 0), (12, 1)])
+def test_intervals_cover_nine_times_in_ten(n_members, member_spread):
+    rng, member = np.random.default_rng(0), np.arange(240) % n_members
+    own_effect, true_effect = np.split(
+        member_spread * rng.standard_normal((n_members + 1, 3000)), [n_members]
+    )
+    estimate = estimate_mean(own_effect[member] + rng.standard_normal((240, 3000)), member)
+    assert (
+        (estimate.lower < true_effect) & (true_effect < estimate.upper)
+    ).mean() == pytest.approx(0.9, abs=0.03)
+
+
+def test_chi_squared_is_scipys_on_100_cells_for_each_type():
+    shares = np.array([[0.5, 0.3, 0.2], [0.2, 0.4, 0.4]])
+    assert chi_squared(*shares) == pytest.approx(stats.chi2_contingency(300 * shares).statistic)
+
+
+def test_a_fitted_knock_out_is_like_the_true_one(fitted, truth):
+    found, true = (
+        model.perturb(ko="g3", times=[96]).genes.set_index("gene") for model in (fitted, truth)
+    )
+    np.testing.assert_allclose(found["change"], true["change"], atol=0.5)
+    assert found.loc["g4", "upper"] < 0 < found.loc["g1", "lower"]
+    assert found["targeted"].tolist() == [False, False, True, False]
+
+
+def test_the_single_gene_control_tells_a_marker_from_a_regulator(fitted, course):
+    """Cells are late when g4 is active, and g3 is what activates it."""
+    marker, regulator = (fitted.perturb(ko=gene) for gene in ("g4", "g3"))
+    as_marker, as_regulator = (
+        result.fates.set_index(["time", "cell_type"]).loc[48, "late"]
+        for result in (marker, regulator)
+    )
+    assert as_marker["data"] == (course.obs.query("time == 48")["cell_type"] == "late").mean()
+    assert as_marker["wild_type"] == pytest.approx(as_marker["data"], abs=0.15)
+    assert as_marker["single_gene"] < 0.1
+    assert as_regulator["upper"] < 0
+    assert as_regulator["chi_squared"] > 5 * as_marker["chi_squared"]
+    assert 0.85 < marker.accuracy < 1
+    shares = marker.fates.groupby("time")[["data", "wild_type", "single_gene", "perturbed"]].sum()
+    np.testing.assert_allclose(shares, 1)
+
+
+def test_nothing_changes_before_a_late_start(fitted):
+    genes = fitted.perturb(ko="g1", start=30, times=[24, 27, 48], n_cells=200).genes
+    assert (genes.query("time < 30")[["change", "lower", "upper"]] == 0).all(axis=None)
+    assert genes.query("time == 48 and gene == 'g1'")["upper"].item() < 0
+
+
+def test_cells_unlike_any_measured_are_marked():
+    edges = [("stimulus", "a", 10), ("a", "b", 10), ("silent", "c", 14), ("silent", "d", 14)]
+    model = bf.from_weights(edges, basal=-7, mrna_decay=0.25, protein_decay=0.05)
+    familiar, strange = model.perturb(ko="a", times=[96]), model.perturb(oe="silent", times=[96])
+    assert familiar.from_clusters
+    assert not familiar.fates["extrapolated"].any()
+    assert strange.fates["extrapolated"].all()
+    assert "unlike any that was measured" in str(strange)
+
+
+def test_a_screen_ranks_every_condition_by_its_effect_on_the_target(fitted):
+    screen = fitted.screen("late", time=48).set_index("condition")
+    assert len(screen) == 8
+    assert screen["effect"].abs().is_monotonic_decreasing
+    assert screen.loc["ko g3", "upper"] < 0 < screen.loc["oe g3", "lower"]
+    assert screen.loc["ko g3", "through_network"] < -0.2
+    assert screen.loc["ko g4", "through_network"] == pytest.approx(0, abs=0.05)
+
+
+def test_a_screen_finds_the_pair_that_acts_only_together():
+    screen = redundant_network().screen(pairs=True, n_cells=256).set_index("condition")
+    assert screen.index[0] == "ko a + ko b"
+    assert (
+        screen.loc["ko a + ko b", "synergy_lower"]
+        > 3 * screen.loc[["ko a", "ko b"], "effect"].max()
+    )
+    assert screen.loc["ko z", "effect"] == 0
+
+
+@pytest.mark.parametrize(
+    "options", [{"genes": ["g9"]}, {"time": 0}, {"n_cells": 3}, {"genes": ["g1"], "pairs": True}]
+)
+def test_a_faulty_screen_is_refused(fitted, options):
+    with pytest.raises(bf.InputError):
+        fitted.screen(**options)

@@ -1,0 +1,152 @@
+from dataclasses import replace
+
+import anndata as ad
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import burstflow as bf
+from benchmarks.agreement import simulator_gaps
+from burstflow.inference.calibration import problem
+from burstflow.inference.calibration.evidence import resample_cells, split_cells
+from burstflow.inference.calibration.features import cell_moments, gaussian_misfit, particle_moments
+from burstflow.inference.depth import with_hidden_depth
+from burstflow.inference.snapshots import sample_panel
+from tests.builders import snapshots_of
+
+SCALE = np.array([0.05, 0.3, 0.7], np.float32)
+
+
+def correlated_means(rng, n_cells):
+    return rng.gamma(2, 1, (1, 1, n_cells)) * rng.gamma(3, [[4], [1], [0.2]], (1, 3, n_cells))
+
+
+def moments_of(counts):
+    return cell_moments(counts, np.full((1, counts.shape[2]), 1 / counts.shape[2]), SCALE)
+
+
+def test_particles_have_the_moments_of_their_sampled_counts():
+    rng = np.random.default_rng(0)
+    means = correlated_means(rng, 400)
+    found, expected = particle_moments(means, SCALE), moments_of(rng.poisson(np.tile(means, 500)))
+    np.testing.assert_allclose(found.mean, expected.mean, atol=2e-3)
+    np.testing.assert_allclose(found.broad_mean, expected.broad_mean, atol=2e-3)
+    np.testing.assert_allclose(found.covariance, expected.covariance, atol=1e-3)
+
+
+def test_the_misfit_is_scipys_likelihood_and_has_its_gradient():
+    rng = np.random.default_rng(0)
+    counts, model = (
+        rng.poisson(correlated_means(rng, 50)),
+        particle_moments(correlated_means(rng, 80), SCALE),
+    )
+    features = ((1 - SCALE[:, None]) ** counts[0]).T
+
+    def expected(stretch):
+        law = stats.multivariate_normal(
+            model.mean[0], stretch * np.asarray(model.covariance[0], float)
+        )
+        return -law.logpdf(features).mean() - 1.5 * np.log(2 * np.pi)
+
+    def found(stretch):
+        return gaussian_misfit(
+            replace(model, covariance=stretch * model.covariance), moments_of(counts), 0
+        )[0]
+
+    value, slope = jax.value_and_grad(found)(1.5)
+    assert value == pytest.approx(expected(1.5), rel=1e-4)
+    assert slope == pytest.approx((expected(1.501) - expected(1.499)) / 0.002, rel=1e-3)
+
+
+@pytest.mark.parametrize(("n_cells", "counted_as"), [(100, 100), (1600, 400)])
+def test_resampling_is_balanced_and_as_noisy_as_the_effective_sample(n_cells, counted_as):
+    rng = np.random.default_rng(0)
+    panel = sample_panel(snapshots_of(np.zeros((2, 1, n_cells))), 2048, rng)
+    weights = np.array(resample_cells(panel, 10, rng))[:, 0]
+    np.testing.assert_allclose(weights.sum(axis=1), counted_as)
+    assert (weights[:, n_cells:] == 0).all()
+    means = weights[:, :n_cells] @ (values := rng.standard_normal((n_cells, 2000))) / counted_as
+    assert means.var(axis=0).mean() == pytest.approx(1 / counted_as, rel=0.15)
+    assert (means.mean(axis=0) - values.mean(axis=0)).var() < 0.01 / counted_as
+    training, held_out = split_cells(panel)
+    assert (training * held_out == 0).all()
+    assert held_out[0].sum() == pytest.approx(counted_as / 5)
+
+
+def test_hidden_depth_is_read_from_the_counts_only_as_far_as_it_spreads():
+    rng = np.random.default_rng(0)
+    depth = rng.lognormal(-0.125, 0.5, (2, 1, 300))
+    snapshots = snapshots_of(rng.poisson(rng.gamma(2, 5, (2, 40, 300)) * depth))
+    assert (
+        np.corrcoef(with_hidden_depth(snapshots, np.zeros(2), 0.5).depth, depth.ravel())[0, 1]
+        > 0.95
+    )
+    np.testing.assert_allclose(with_hidden_depth(snapshots, np.zeros(2), 0).depth, 1, atol=1e-4)
+
+
+def test_the_stepped_simulator_agrees_with_the_exact_one_at_the_fitted_parameters(fitted):
+    gaps = simulator_gaps(fitted)
+    assert gaps["largest mean gap"] < 0.05
+    assert gaps["largest covariance gap"] < 0.015
+
+
+def test_calibration_brings_the_simulation_to_the_floor(fitted, paper_fit):
+    quality = fitted.quality()
+    distance = quality.distances.loc["Wasserstein distance"]
+    assert distance["model"] < 1.1 * distance["floor"]
+    assert distance["model"] < paper_fit.quality().distances.loc["Wasserstein distance", "model"]
+    assert quality.failed_genes == []
+
+
+def test_the_same_seed_gives_the_same_ensemble_in_any_order(fitted, course):
+    pd.testing.assert_frame_equal(
+        bf.fit(course[::-1, ::-1]).edges(), fitted.edges(), check_exact=True
+    )
+
+
+def test_rates_that_are_all_too_slow_are_put_right(course):
+    course.var[["d0", "d1"]] /= 4
+    np.testing.assert_allclose(bf.fit(course).kinetics()["d1"], 0.04, rtol=0.5)
+
+
+def test_unstated_depth_is_found_and_makes_no_edges(course):
+    rng = np.random.default_rng(0)
+    depth = rng.lognormal(0, 0.6, (course.n_obs, 1))
+    counts = rng.poisson(rng.gamma([1, 2, 4, 8], 5, course.shape) * depth)
+    model = bf.fit(ad.AnnData(counts, obs=course.obs[["time"]], var=course.var))
+    assert not model.edges()["confident"].any()
+    assert model.system.ensemble.hidden_depth.spread.mean() == pytest.approx(0.6, abs=0.12)
+
+
+def test_a_gene_that_the_model_cannot_follow_is_named(course):
+    course.X[:, 1] = np.random.default_rng(0).poisson(np.repeat(np.tile([2, 60], 5), 100))
+    model = bf.fit(course)
+    assert model.quality().failed_genes[0] == "g2"
+    assert "genes): g2" in model.summary()
+
+
+def poison_runs(monkeypatch, is_poisoned):
+    descend = problem.descend
+
+    def poisoned(start, fixed, training, judging, penalty, *rest):
+        edges = start.edges * (np.nan if is_poisoned(penalty) else 1)
+        return descend(replace(start, edges=edges), fixed, training, judging, penalty, *rest)
+
+    monkeypatch.setattr(problem, "descend", poisoned)
+
+
+def test_a_diverged_start_is_dropped_and_counted(monkeypatch, course):
+    poison_runs(monkeypatch, lambda penalty: (penalty == 0.5).all())
+    model = bf.fit(course)
+    calibration = model.fit.inference.calibration
+    assert (calibration.diverged, calibration.members[0], calibration.members.sum()) == (1, 0, 12)
+    assert np.isfinite(model.edges()["weight"]).all()
+    assert "1 diverged" in model.summary()
+
+
+def test_if_all_diverge_there_is_no_network(monkeypatch, course):
+    poison_runs(monkeypatch, lambda penalty: True)
+    with pytest.raises(bf.FitError, match="diverged"):
+        bf.fit(course)
