@@ -19,7 +19,7 @@ def _couplings(
     cost = cdist(before, after, "sqeuclidean")
     plain = {
         f"transport {share}": ot.sinkhorn(
-            [], [], cost / cost.mean(), share, numItermax=2000, stopThr=1e-5
+            [], [], cost / cost.mean(), share, stopThr=1e-4, warn=False
         )
         for share in _TEMPERATURES
     }

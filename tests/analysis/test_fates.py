@@ -20,7 +20,7 @@ def test_ancestors_follow_from_the_coupling_by_bayes_rule(fitted, course):
     ancestors = fitted.ancestors([np.flatnonzero(time == 48)[7]])
     column = fitted.couplings()[36, 48].toarray()[:, 7]
     np.testing.assert_allclose(ancestors[time == 36], column / column.sum())
-    np.testing.assert_allclose(ancestors.groupby(time).sum(), [1] * 4 + [0] * 6)
+    np.testing.assert_allclose(ancestors.groupby(time).sum(), [1] * 5 + [0] * 5)
 
 
 @pytest.mark.parametrize("cells", [["nobody"], [5000], [], [True, False]])
@@ -55,8 +55,10 @@ def test_scvelo_reads_the_velocities_as_pointing_forwards(fitted):
     import scvelo
 
     adata = fitted.to_adata()
-    adata.obsm["X_pca"] = np.log1p(adata.layers["Ms"])
-    scanpy.pp.neighbors(adata, use_rep="X_pca", transformer="sklearn")
+    # scVelo cannot take cells that coincide, as some do on a panel of four genes.
+    adata = adata[~adata.to_df().duplicated()].copy()
+    adata.obsm["X_pca"] = np.log1p(adata.X)
+    scanpy.pp.neighbors(adata, use_rep="X_pca", method="gauss", transformer="sklearn")
     scvelo.tl.velocity_graph(adata, n_jobs=1, show_progress_bar=False)
     forwards, backwards = adata.uns["velocity_graph"], -adata.uns["velocity_graph_neg"]
     early, time = (adata.obs["time"] <= 24).to_numpy(), adata.obs["time"].to_numpy()

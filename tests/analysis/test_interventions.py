@@ -9,9 +9,9 @@ TIMES = [0, 24, 48, 72, 120]
 @pytest.fixture(scope="module")
 def chain():
     """The stimulus turns on a, which turns on b; c is always on, and holds d firmly off."""
-    edges = [("stimulus", "a", 12), ("a", "b", 12), ("c", "d", -5000)]
+    edges = [("stimulus", "a", 12), ("a", "b", 30), ("c", "d", -5000)]
     return bf.from_weights(
-        edges, basal=[-6, -6, 8, -6], mrna_decay=0.5, protein_decay=0.2, burn_in=48
+        edges, basal=[-6, -9, 8, -6], mrna_decay=0.5, protein_decay=0.2, burn_in=48
     )
 
 
@@ -86,3 +86,7 @@ def test_a_faulty_perturbation_is_an_error_and_never_a_wild_type_run(chain, opti
 def test_a_misspelt_keyword_is_an_error(chain):
     with pytest.raises(TypeError, match="knockout"):
         chain.simulate(knockout="a")
+
+
+def test_a_fitted_model_stays_at_rest_without_its_stimulus(fitted):
+    assert fitted.simulate([96], stimulus=0).X.mean() < 0.2 * fitted.simulate([96]).X.mean()

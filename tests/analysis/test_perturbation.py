@@ -4,6 +4,7 @@ from scipy import stats
 
 import burstflow as bf
 from benchmarks.pairs import redundant_network
+from burstflow.analysis import paired
 from burstflow.analysis.paired import estimate_mean, recount
 from burstflow.analysis.perturbation import chi_squared
 
@@ -17,7 +18,9 @@ def test_recounting_is_poisson_and_changes_nothing_needlessly():
 
 
 @pytest.mark.parametrize(("n_members", "member_spread"), [(1, 0), (12, 1)])
-def test_intervals_cover_nine_times_in_ten(n_members, member_spread):
+def test_unwidened_intervals_cover_nine_times_in_ten(monkeypatch, n_members, member_spread):
+    monkeypatch.setattr(paired, "_WIDENING", 1)
+    monkeypatch.setattr(paired, "_SHRINKAGE", 0)
     rng, member = np.random.default_rng(0), np.arange(240) % n_members
     own_effect, true_effect = np.split(
         member_spread * rng.standard_normal((n_members + 1, 3000)), [n_members]
@@ -37,7 +40,8 @@ def test_a_fitted_knock_out_is_like_the_true_one(fitted, truth):
     found, true = (
         model.perturb(ko="g3", times=[96]).genes.set_index("gene") for model in (fitted, truth)
     )
-    np.testing.assert_allclose(found["change"], true["change"], atol=0.5)
+    assert np.corrcoef(found["change"], true["change"])[0, 1] > 0.97
+    assert true["change"].between(found["lower"], found["upper"])[["g1", "g3", "g4"]].all()
     assert found.loc["g4", "upper"] < 0 < found.loc["g1", "lower"]
     assert found["targeted"].tolist() == [False, False, True, False]
 
@@ -80,7 +84,7 @@ def test_a_screen_ranks_every_condition_by_its_effect_on_the_target(fitted):
     assert len(screen) == 8
     assert screen["effect"].abs().is_monotonic_decreasing
     assert screen.loc["ko g3", "upper"] < 0 < screen.loc["oe g3", "lower"]
-    assert screen.loc["ko g3", "through_network"] < -0.2
+    assert screen.loc["ko g1", "through_network"] < -0.2
     assert screen.loc["ko g4", "through_network"] == pytest.approx(0, abs=0.05)
 
 

@@ -30,7 +30,9 @@ def test_fit_writes_what_python_returns(command, paper_fit):
     assert code == 0
     assert "Read 1,000 cells" in output
     assert "Inferring trajectories" in output
-    pd.testing.assert_frame_equal(pd.read_csv("results/edges.csv"), paper_fit.edges())
+    pd.testing.assert_frame_equal(
+        pd.read_csv("results/edges.csv", keep_default_na=False), paper_fit.edges()
+    )
     pd.testing.assert_frame_equal(bf.load("results/model.h5ad").edges(), paper_fit.edges())
 
 

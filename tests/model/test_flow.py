@@ -5,10 +5,12 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 
+import burstflow as bf
 from burstflow.model.conditions import unperturbed
 from burstflow.model.flow import decay
-from burstflow.model.ode import integrate_protein, protein_velocity
+from burstflow.model.ode import integrate_protein
 from burstflow.model.parameters import Cells, Kinetics
+from burstflow.model.regulation import activity
 from tests.builders import parameters_of
 
 
@@ -34,8 +36,17 @@ def test_the_protein_ode_nears_scipy_at_second_order(truth, n_steps, tolerance):
     start = np.random.default_rng(0).random((4, 6)) / 2
 
     def slope(_, protein):
-        return np.ravel(protein_velocity(parameters, protein.reshape(4, 6), condition))
+        return 0.04 * (np.ravel(activity(parameters, protein.reshape(4, 6), condition)) - protein)
 
     expected = solve_ivp(slope, (0, 36), start.ravel(), rtol=1e-7, atol=1e-8).y[:, -1]
     found = integrate_protein(parameters, start, condition, 36.0, n_steps)
     np.testing.assert_allclose(found.ravel(), expected, atol=tolerance)
+
+
+def test_the_ode_is_the_exact_model_with_fast_mrna():
+    edges = [("stimulus", "a", 10), ("a", "b", 10), ("b", "a", -6)]
+    model = bf.from_weights(edges, mrna_decay=10, protein_decay=0.05, peak_shape=10)
+    ode, exact = (
+        model.simulate([12, 40], 32, method=name).layers["protein"] for name in ("ode", "exact")
+    )
+    np.testing.assert_allclose(ode[[0, 32]], exact.reshape(2, 32, 2).mean(axis=1), atol=0.02)

@@ -50,5 +50,5 @@ def test_the_gradient_is_that_of_finite_differences(truth):
             last_cells(type(parameters)(changed, parameters.kinetics), 24, 16)[0][1] ** 2
         ).mean()
 
-    expected = (mean_square(-0.48) - mean_square(-0.52)) / 0.04
-    assert jax.grad(mean_square)(-0.5) == pytest.approx(expected, rel=0.03)
+    expected = float(mean_square(-0.498) - mean_square(-0.502)) / 0.004
+    assert float(jax.grad(mean_square)(-0.5)) == pytest.approx(expected, rel=0.03)

@@ -16,7 +16,10 @@ _SMALLEST_WEIGHT = 0.5
 # A confident edge is in this share of the members, and its weight is this far from zero.
 _CONFIDENT_STABILITY = 0.9
 _CONFIDENT_DEVIATIONS = 2.0
+# Sources whose proteins correlate this much may stand in for each other; past the second figure
+# they do, whatever the ensemble prefers.
 _LOOK_ALIKE_CORRELATION = 0.85
+_TWIN_CORRELATION = 0.97
 
 Weights = Float[np.ndarray, "members sources targets"]
 
@@ -83,8 +86,8 @@ def _alternatives(
         own, other = weights[:, source], np.sign(correlation[source, rival]) * weights[:, rival]
         matters = np.abs((own + other).mean(axis=0)) > 2 * _SMALLEST_WEIGHT
         lead = own - other
-        settled = np.abs(lead.mean(axis=0)) > _CONFIDENT_DEVIATIONS * lead.std(axis=0)
-        undecided = matters & ~(settled & (len(weights) > 1))
+        unsettled = np.abs(lead.mean(axis=0)) < _CONFIDENT_DEVIATIONS * lead.std(axis=0)
+        undecided = matters & (unsettled | (abs(correlation[source, rival]) > _TWIN_CORRELATION))
         names[source, undecided] = [
             f"{named}; {sources[rival]}" if named else sources[rival]
             for named in names[source, undecided]

@@ -52,6 +52,7 @@ def fitted_adata(system: System, fit: Fit) -> ad.AnnData:
     velocities = cell_velocities(system, fit)
     layers = {
         "protein": hidden.protein,
+        "activity": hidden.activity,
         "mode": hidden.mode,
         "Ms": velocities.mrna,
         "velocity": velocities.mrna_velocity,

@@ -14,6 +14,12 @@ from burstflow.progress import Progress, silent
 
 Counts = Int[np.ndarray, "times cells genes"]
 
+# The ensemble alone is too sure of itself: its members share their starts, and their priors shrink
+# every effect. So its spread is widened, and a share of the effect is added to the error. Both
+# figures were set on simulated networks, for 90% intervals to hold the true knock-out effects.
+_WIDENING = 1.5
+_SHRINKAGE = 0.2
+
 
 @dataclass(frozen=True)
 class Control:
@@ -80,7 +86,7 @@ def estimate_mean(
         # Members' means differ by their own few cells too, and that part is counted already.
         noise = np.mean([group.var(axis=0) / max(len(group) - 1, 1) for group in groups], axis=0)
         between = np.var([group.mean(axis=0) for group in groups], axis=0, ddof=1)
-        variance = variance + np.maximum(between - noise, 0)
+        variance += _WIDENING**2 * np.maximum(between - noise, 0) + (_SHRINKAGE * mean) ** 2
         multiple = stats.t.ppf((1 + INTERVAL) / 2, len(groups) - 1)
     margin = multiple * np.sqrt(variance)
     return Estimate(mean, mean - margin, mean + margin)

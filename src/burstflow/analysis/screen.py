@@ -50,7 +50,7 @@ def run_screen(
         )
         effect = estimate_mean(gauge.effect(gauge.without(changes, targeted)), member)
         first, *others = plan.interventions
-        row = {
+        row: dict[str, object] = {
             "condition": str(plan),
             "gene": first.gene,
             "kind": first.kind,

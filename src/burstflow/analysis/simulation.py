@@ -13,7 +13,13 @@ from burstflow.arrays import Array
 from burstflow.errors import InputError
 from burstflow.model.conditions import Protocol
 from burstflow.model.parameters import select
-from burstflow.model.population import Population, draw_depths, expected_counts, simulate_population
+from burstflow.model.population import (
+    Method,
+    Population,
+    draw_depths,
+    expected_counts,
+    simulate_population,
+)
 from burstflow.model.regulation import activity
 from burstflow.model.system import System
 from burstflow.progress import Progress, silent
@@ -55,10 +61,11 @@ def simulate_experiment(
     rng: np.random.Generator,
     hidden: bool = False,
     progress: Progress = silent,
+    method: Method = "exact",
 ) -> ad.AnnData:
     """The same `n_cells` cells, sequenced at each time. `hidden` adds their whole state."""
     population = simulate_population(
-        system, protocol, system.clock.hours(times), n_cells, rng, progress
+        system, protocol, system.clock.hours(times), n_cells, rng, progress, method
     )
     depth = draw_depths(system, population, rng)
     counts = rng.poisson(expected_counts(system, population, depth)).astype(np.int32)

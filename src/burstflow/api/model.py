@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, get_args
 
 import anndata as ad
 import pandas as pd
@@ -21,8 +21,10 @@ from burstflow.api.options import Seed, generator_from, reporting, seed_from
 from burstflow.errors import InputError
 from burstflow.io.files import Location
 from burstflow.io.model_file import pack_model
+from burstflow.io.names import locate
 from burstflow.io.outputs import h5ad_writer, write_outputs
 from burstflow.io.reading import ReadOptions, read_course
+from burstflow.model.population import Method
 from burstflow.model.system import System
 from burstflow.progress import Progress
 
@@ -66,16 +68,18 @@ class Model:
         times: ArrayLike | None = None,
         n_cells: int = 500,
         *,
+        method: Method = "exact",
         hidden: bool = False,
         rng: Seed = 0,
         progress: bool | Progress = True,
         **perturbation: Unpack[PerturbationOptions],
     ) -> ad.AnnData:
-        """Run the exact stochastic model from the first time.
+        """Run the model from the first time.
 
         Args:
             times: What to record, on the data's own time axis. By default, the measured times.
             n_cells: Cells at each time. The same cells are followed: see `obs["lineage"]`.
+            method: `"exact"` for the stochastic model, or `"ode"` for its deterministic limit.
             hidden: Also return the true `mrna`, `activity` and `mode` of every gene, as layers.
             **perturbation: Any of `ko`, `protein_ko` and `oe` (genes); `kd` (the share of each
                 gene that remains); `start` and `end` for all of those; `interventions`, each with
@@ -84,12 +88,20 @@ class Model:
         Returns:
             Counts in `X`, with `layers["protein"]` and `obs["time"]`.
         """
+        locate(method, get_args(Method), "method")
         recorded = recorded_times(self.system, times, n_cells)
         plan = make_plan(self.system, perturbation)
         _, protocol = make_protocols(self.system, plan)
         with reporting(progress) as report:
             simulation = simulate_experiment(
-                self.system, protocol, recorded, n_cells, generator_from(rng), hidden, report
+                self.system,
+                protocol,
+                recorded,
+                n_cells,
+                generator_from(rng),
+                hidden,
+                report,
+                method,
             )
         simulation.uns["condition"] = str(plan)
         return simulation

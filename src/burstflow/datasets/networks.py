@@ -59,12 +59,12 @@ def random_signed_network(n_genes: int, *, burst_size: float = 20.0, rng: Seed =
     """A cascade of activation and repression, with second regulators, feedback and varied kinetics.
 
     Every gene has a main regulator earlier in the cascade, and rests in the state that this
-    regulator will overturn. Half as many edges again join any two genes, in either direction.
-    `burst_size` is the typical gene's: lower it for low counts.
+    regulator will overturn. A quarter as many edges feed back up the cascade, and another
+    quarter join any two genes. `burst_size` is the typical gene's: lower it for low counts.
     """
     generator, nodes = generator_from(rng), _nodes(n_genes)
     weights = np.zeros((len(nodes), len(nodes)))
-    is_on = np.zeros(len(nodes))
+    is_on, ancestors = np.zeros(len(nodes)), np.zeros(weights.shape, bool)
     for gene in range(1, len(nodes)):
         # Favouring early regulators keeps the cascade short enough to finish within days.
         regulator = int(gene * generator.random() ** 1.5)
@@ -72,10 +72,12 @@ def random_signed_network(n_genes: int, *, burst_size: float = 20.0, rng: Seed =
             1 if generator.random() < 0.65 else -1
         )
         is_on[gene] = (weights[regulator, gene] > 0) == is_on[regulator]
+        ancestors[gene] = ancestors[regulator] | (np.arange(len(nodes)) == regulator)
     margin = np.abs(weights).sum(axis=0) / 2
-    free = np.argwhere((weights == 0)[1:, 1:] & ~np.eye(n_genes, dtype=bool)) + 1
-    for source, target in generator.permutation(free)[: n_genes // 2]:
-        weights[source, target] = generator.uniform(4, 8) * generator.choice([-1, 1])
+    for allowed in (ancestors, ~np.eye(len(nodes), dtype=bool)):
+        free = np.argwhere((allowed & (weights == 0))[1:, 1:]) + 1
+        for source, target in generator.permutation(free)[: (n_genes + 2) // 4]:
+            weights[source, target] = generator.uniform(4, 8) * generator.choice([-1, 1])
     basal = np.where(is_on, margin, -margin) - is_on @ weights
 
     def around(typical: float, spread: float) -> np.ndarray:

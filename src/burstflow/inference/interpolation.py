@@ -51,7 +51,7 @@ def switch_times(
     lifetimes = parameters.kinetics.protein_decay * gap.duration
     old, new = departure.readout.level, arrival.level
 
-    def look_earlier(earliest: Array, fraction: Array) -> tuple[Array, None]:
+    def look_earlier(earliest: jax.Array, fraction: jax.Array) -> tuple[jax.Array, None]:
         offset, gain = protein_line(departure, lifetimes, fraction)
         now = activity(parameters, offset + gain * arrival.proxy, gap.condition)
         return jnp.where(jnp.abs(now - new) < jnp.abs(now - old), fraction, earliest), None

@@ -66,7 +66,7 @@ class _State(eqx.Module):
     mean: Network
     evidence: Float[Array, "times genes width"]
     agreement: Float[Array, "times genes width"]
-    switch: Float[Array, "times genes width"]
+    switch: Float[Array, "gaps genes width"]
     key: PRNGKeyArray
 
 
@@ -121,7 +121,7 @@ def _start(panel: Panel, mixture: Mixture, seed: int) -> _State:
         mean=network,
         evidence=active_evidence(mixture, panel.counts, panel.depth) + 0.01 * tie_break,
         agreement=jnp.zeros_like(chance),
-        switch=(0.1 + 0.8 * chance).at[0].set(FIRST_SWITCH),
+        switch=(0.1 + 0.8 * chance[:-1]).at[0].set(FIRST_SWITCH),
         key=key,
     )
 
@@ -138,7 +138,7 @@ def _round(
     size: int,
 ) -> tuple[_State, Observations, tuple[Array, Array]]:
     key, deal_key, draw_key = jax.random.split(state.key, 3)
-    plain = eqx.tree_at(lambda k: k.levels, kinetics, kinetics.levels.at[0].set(0))
+    plain = eqx.tree_at(lambda k: k.levels, kinetics, jnp.asarray(kinetics.levels).at[0].set(0))
 
     say = NETWORK_SAY * jnp.minimum((number - 1) / _ROUNDS_TO_FULL_SAY, 1)
     active = assign_modes(
@@ -166,7 +166,7 @@ def _round(
     )
     write = jax.vmap(lambda by_cell, cell, values: by_cell.at[:, cell].set(values))
     agreed = write(state.agreement, drawn.cell, agreement(predicted, mixture.levels[0]))
-    switch = state.switch.at[:-1].set(write(state.switch[:-1], drawn.cell[:-1], drawn.switch))
+    switch = write(state.switch, drawn.cell[:-1], drawn.switch)
 
     share = 1 / jnp.maximum(number - _WARM_UP_ROUNDS, 1)
     mean = jax.tree.map(lambda old, new: old + share * (new - old), state.mean, network)

@@ -8,7 +8,6 @@ from jaxtyping import Float
 
 from burstflow.arrays import Array
 from burstflow.inference.snapshots import Panel
-from burstflow.model.parameters import Kinetics
 
 _SMALLEST_SHAPE = 1e-3
 # Past this a gene is as good as Poisson, and its many bursts would only slow the exact simulator.
@@ -75,35 +74,13 @@ def active_probability(evidence: Array, share: Array) -> Array:
 @jax.jit
 def fit_mixture(panel: Panel) -> Mixture:
     """Start from one negative binomial per time, then refine by EM with mode shares per time."""
-    mean = _mean_counts(panel)
+    exposure = (panel.present * panel.depth).sum(axis=1, keepdims=True)
+    mean = (panel.present[:, None] * panel.counts).sum(axis=2) / exposure
     shapes, burst_size = _fit_by_time(panel, mean)
     quiet, active = shapes.min(axis=0), jnp.maximum(shapes.max(axis=0), _SMALLEST_PEAK_SHAPE)
     share = jnp.clip((shapes - quiet) / (active - quiet + 1e-6), 0.05, 0.95)
     start = Mixture(jnp.stack([quiet, active]), burst_size, share, mean)
     return jax.lax.fori_loop(0, _EM_STEPS, lambda _, mixture: _em_step(mixture, panel), start)
-
-
-@jax.jit
-def mixture_of(kinetics: Kinetics, panel: Panel) -> Mixture:
-    """The two modes that these kinetics imply, with only their shares fitted to the cells."""
-    mean = _mean_counts(panel)
-    mixture = Mixture(
-        kinetics.levels * kinetics.peak_shape, kinetics.burst_size, jnp.full_like(mean, 0.5), mean
-    )
-    evidence = active_evidence(mixture, panel.counts, panel.depth)
-
-    def update(_: int, share: Array) -> Array:
-        return active_probability(evidence, share[..., None]).mean(
-            axis=-1, where=panel.present[:, None]
-        )
-
-    share = jax.lax.fori_loop(0, _EM_STEPS, update, mixture.active_share)
-    return Mixture(mixture.shapes, mixture.burst_size, share, mean)
-
-
-def _mean_counts(panel: Panel) -> Float[Array, "times genes"]:
-    exposure = (panel.present * panel.depth).sum(axis=1, keepdims=True)
-    return (panel.present[:, None] * panel.counts).sum(axis=2) / exposure
 
 
 def _fit_by_time(
@@ -156,9 +133,8 @@ def _scoring_step(
 ) -> tuple[Float[Array, "groups genes"], Float[Array, " genes"]]:
     """One Fisher scoring step on the logs of every group's shape and of their shared burst size.
 
-    Shape and size trade off along a ridge, so they must move together. The information matrix is
-    taken from products of the cells' scores. Groups meet only through the burst size, so it is
-    solved by eliminating the shapes.
+    Shape and size trade off along a ridge, so they must move together. Groups meet only through
+    the burst size, so the step is solved by eliminating the shapes.
     """
     shape, scale = shapes[..., None], burst_size[:, None] * depth
     shape_score = shape * (digamma(counts + shape) - digamma(shape) - jnp.log1p(scale))
@@ -167,15 +143,18 @@ def _scoring_step(
     def total(terms: Array) -> Array:
         return (weight * terms).sum(axis=-1)
 
-    shape_slope, cross = total(shape_score), total(shape_score * size_score)
+    # The size's information, and its cross term with a shape, are both this. What a shape has
+    # beyond it has no closed form, and is estimated from the cells' scores.
+    shape_slope, cross = total(shape_score), total(shape * scale / (1 + scale))
     stuck = jnp.where(shape_slope < 0, shapes <= smallest, shapes >= LARGEST_SHAPE)
     # The added 1 damps steps that few cells support.
-    shape_inverse = jnp.where(stuck, 0, 1 / (total(shape_score**2) + 1))
+    shape_inverse = jnp.where(stuck, 0, 1 / (cross + total((shape_score - size_score) ** 2) + 1))
     size_slope = (total(size_score) - cross * shape_inverse * shape_slope).sum(axis=0)
-    size_information = (total(size_score**2) - cross**2 * shape_inverse).sum(axis=0)
-    size_step = jnp.clip(size_slope / (jnp.maximum(size_information, 0) + 1), -0.5, 0.5)
+    size_information = (cross - cross**2 * shape_inverse).sum(axis=0)
+    size_step = jnp.clip(size_slope / (size_information + 1), -0.5, 0.5)
     shape_step = jnp.clip(shape_inverse * (shape_slope - cross * size_step), -1, 1)
-    return (
-        jnp.clip(shapes * jnp.exp(shape_step), smallest, LARGEST_SHAPE),
-        jnp.maximum(burst_size * jnp.exp(size_step), _SMALLEST_BURST),
-    )
+    moved = jnp.clip(shapes * jnp.exp(shape_step), smallest, LARGEST_SHAPE)
+    # A limit may have cut the shapes' step short, so the size answers to the step they took.
+    size_slope = (total(size_score) - cross * jnp.log(moved / shapes)).sum(axis=0)
+    size_step = jnp.clip(size_slope / (cross.sum(axis=0) + 1), -1, 1)
+    return moved, jnp.maximum(burst_size * jnp.exp(size_step), _SMALLEST_BURST)

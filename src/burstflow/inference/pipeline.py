@@ -13,14 +13,17 @@ from burstflow.inference.calibration.ensemble import (
     Calibrator,
     best_trial,
 )
+from burstflow.inference.calibration.lineages import simulate_like
+from burstflow.inference.calibration.tracing import trace_cells
 from burstflow.inference.calibration.unknowns import make_anchor, with_loop_network, without_edges
 from burstflow.inference.depth import with_hidden_depth
-from burstflow.inference.last_pass import HiddenState, run_last_pass
+from burstflow.inference.hidden import HiddenState
+from burstflow.inference.last_pass import run_last_pass
 from burstflow.inference.loop import Convergence, LoopSettings, run_loop
-from burstflow.inference.mixture import Mixture, fit_mixture, mixture_of
+from burstflow.inference.mixture import Mixture, fit_mixture
 from burstflow.inference.paper import finish_by_rates
 from burstflow.inference.snapshots import Panel, Snapshots, sample_panel
-from burstflow.model.ensemble import Ensemble, HiddenDepth, mean_member
+from burstflow.model.ensemble import Ensemble, mean_member
 from burstflow.model.parameters import Kinetics, stack
 from burstflow.progress import Progress, silent
 
@@ -99,7 +102,8 @@ def _by_calibration(
     scout = best_trial(trials)
     learnt, depth = scout.descent.unknowns, scout.member.hidden_depth
     sped = DecayRates(*(rate * np.exp(learnt.log_speed) for rate in rates))
-    panel, mixture, kinetics = _fit_modes(_at_depth(snapshots, depth), sped, rng, progress)
+    evened = with_hidden_depth(snapshots, depth.log_mean, float(depth.spread))
+    panel, mixture, kinetics = _fit_modes(evened, sped, rng, progress)
     loop = run_loop(panel, mixture, kinetics, loop_settings, rng, progress)
     start = with_loop_network(learnt, anchor, loop.network, mixture)
     trials += calibrator.try_start(
@@ -107,13 +111,8 @@ def _by_calibration(
     )
     ensemble, calibration = calibrator.grow_ensemble(trials)
 
-    # The cells are read again, so that their proteins are on the scale of the final network.
-    final = mean_member(ensemble)
-    snapshots = _at_depth(snapshots, final.hidden_depth)
-    mixture = jax.device_get(
-        mixture_of(final.parameters.kinetics, sample_panel(snapshots, _LOOP_CELLS, rng))
-    )
-    hidden = run_last_pass(snapshots, mixture, final.parameters, rng, progress)
+    lineages = simulate_like(snapshots, ensemble, calibration.n_steps, rng)
+    hidden = trace_cells(snapshots, lineages, mean_member(ensemble), rng, progress)
     return ensemble, Inference(mixture, loop.convergence, calibration, hidden)
 
 
@@ -124,7 +123,3 @@ def _fit_modes(
     panel = sample_panel(snapshots, _LOOP_CELLS, rng)
     mixture = jax.device_get(fit_mixture(panel))
     return panel, mixture, Kinetics(*rates, mixture.shapes[-1], mixture.burst_size, mixture.levels)
-
-
-def _at_depth(snapshots: Snapshots, hidden: HiddenDepth) -> Snapshots:
-    return with_hidden_depth(snapshots, hidden.log_mean, float(hidden.spread))

@@ -29,8 +29,8 @@ def solve_transport(
     source_mass: Float[Array, " sources"],
     target_mass: Float[Array, " targets"],
     *,
-    tolerance: float,
-    most_rounds: int,
+    tolerance: float = 0.01,
+    most_rounds: int = 50,
 ) -> Transport:
     """Minimise `<coupling, cost> - temperature * entropy(coupling)` with the given marginals.
 
@@ -59,10 +59,11 @@ def solve_transport(
         error = jnp.abs(arriving(scaling) - target_mass).sum()
         return potential + jnp.log(scaling), error, rounds + 1
 
+    start: tuple[Array, Array, int] = log_target, jnp.array(jnp.inf), 0
     potential, error, _ = jax.lax.while_loop(
         lambda state: (state[1] > tolerance) & (state[2] < most_rounds),
         improve,
-        (log_target, jnp.array(jnp.inf), 0),
+        start,
     )
     return Transport(jnp.exp(log_coupling(potential)), error <= tolerance)
 

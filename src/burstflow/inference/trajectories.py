@@ -44,7 +44,7 @@ def draw_trajectories(
     parameters: Parameters,
     panel: Panel,
     readout: Readout,
-    switch: Float[Array, "times genes width"],
+    switch: Float[Array, "gaps genes width"],
     dealt: Int[Array, "times batches size"],
     annealing: Annealing,
     key: PRNGKeyArray,

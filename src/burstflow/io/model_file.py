@@ -15,6 +15,7 @@ from burstflow.model.system import System
 
 FORMAT_VERSION = 1
 _KEY = "burstflow"
+_HIDDEN_LAYERS = ("protein", "activity", "mode")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def pack_model(adata: ad.AnnData, system: System, fit: Fit | None) -> ad.AnnData
         contents["fit"] = tree = to_tree(fit)
         # These are large, and the AnnData has them already.
         del tree["course"]["counts"], tree["course"]["cell_names"]
-        for name in ("protein", "mode", "coupling"):
+        for name in (*_HIDDEN_LAYERS, "coupling"):
             del tree["inference"]["hidden"][name]
     adata.uns[_KEY] = contents
     return adata
@@ -75,8 +76,7 @@ def _read_fit(adata: ad.AnnData, tree: dict[str, Any]) -> Fit:
 
     course.update(counts=canonical(adata.X), cell_names=adata.obs_names.to_numpy(str)[cells])
     tree["inference"]["hidden"].update(
-        protein=canonical(adata.layers["protein"]).T,
-        mode=canonical(adata.layers["mode"]).T,
+        {name: canonical(adata.layers[name]).T for name in _HIDDEN_LAYERS},
         coupling=adata.obsp["coupling"][cells][:, cells],
     )
     return from_tree(Fit, tree)

@@ -8,13 +8,12 @@ one key share them: a perturbed run differs from its control only through the pe
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Float, Int, PRNGKeyArray
 
 from burstflow.arrays import Array
-from burstflow.model.conditions import Condition, Protocol
+from burstflow.model.conditions import Condition
 from burstflow.model.flow import decay
-from burstflow.model.parameters import Cells, Parameters, stack
+from burstflow.model.parameters import Cells, Parameters
 from burstflow.model.regulation import activity
 
 _CANDIDATES_PER_DRAW = 16
@@ -25,28 +24,6 @@ class _Candidates(eqx.Module):
     gene: Int[Array, "*draws cells"]
     threshold: Float[Array, "*draws cells"]
     size: Float[Array, "*draws cells"]
-
-
-def simulate_lineages(
-    parameters: Parameters,
-    cells: Cells,
-    protocol: Protocol,
-    start: float,
-    times: Float[np.ndarray, " times"],
-    key: PRNGKeyArray,
-) -> Cells:
-    """Follow the cells from `start`, and stack their states at each of the increasing `times`."""
-    changes = protocol.changes[(protocol.changes > start) & (protocol.changes < times[-1])]
-    recorded = []
-    for stop in np.union1d(times, changes):
-        duration = np.float32(stop - start)
-        cells, key = advance(parameters, cells, protocol.until(stop), duration, key)
-        start = stop
-        if stop in times:
-            # A clamp that begins at this moment holds the protein already.
-            mrna, protein = jax.device_get((cells.mrna, cells.protein))
-            recorded.append(Cells(mrna, protocol.after(stop).protein(protein)))
-    return stack(recorded)
 
 
 @jax.jit
@@ -79,8 +56,9 @@ def advance(
         return jax.lax.scan(try_burst, state, _draw(parameters, n_cells, draw_key))[0], key
 
     held = Cells(cells.mrna, condition.protein(cells.protein))
+    start: State = held, jnp.full(n_cells, duration)
     (cells, _), key = jax.lax.while_loop(
-        lambda carry: carry[0][1].max() > 0, try_bursts, ((held, jnp.full(n_cells, duration)), key)
+        lambda carry: carry[0][1].max() > 0, try_bursts, (start, key)
     )
     return cells, key
 

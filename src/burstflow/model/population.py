@@ -1,18 +1,21 @@
-"""Exact simulation of many cells across an ensemble, and their sequencing."""
+"""Simulation of many cells across an ensemble, and their sequencing."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import jax
 import numpy as np
 from jaxtyping import Float, Int
 
+from burstflow.model import exact, ode
 from burstflow.model.conditions import Protocol
 from burstflow.model.ensemble import count_members
-from burstflow.model.exact import simulate_lineages
-from burstflow.model.parameters import Cells, select
+from burstflow.model.parameters import Cells, Parameters, select, stack
 from burstflow.model.system import System
 from burstflow.parallel import thread_map
 from burstflow.progress import Progress, silent
+
+Method = Literal["exact", "ode"]
 
 # A few batch widths, so that few programs are compiled. Wider batches fall out of the cache.
 _BATCH_WIDTHS = (32, 64, 128, 256)
@@ -35,45 +38,55 @@ def simulate_population(
     n_cells: int,
     rng: np.random.Generator,
     progress: Progress = silent,
+    method: Method = "exact",
 ) -> Population:
     """Share the cells evenly among the members, and follow them from the model's start."""
-    ensemble = system.ensemble
-    member = np.arange(n_cells) % count_members(ensemble)
+    ensemble, n_members = system.ensemble, count_members(system.ensemble)
+    member = np.arange(n_cells) % n_members
     origin = rng.integers(ensemble.start.mrna.shape[-1], size=n_cells)
-    start = jax.tree.map(lambda states: states[member, :, origin].T, ensemble.start)
-    cells = follow_cells(system, protocol, start, member, -system.burn_in, hours, rng, progress)
-    return Population(hours, cells, member)
-
-
-def follow_cells(
-    system: System,
-    protocol: Protocol,
-    cells: Cells,
-    member: Int[np.ndarray, " cells"],
-    start: float,
-    hours: Float[np.ndarray, " times"],
-    rng: np.random.Generator,
-    progress: Progress = silent,
-) -> Cells:
-    """Run each cell under its member from `start`, and stack the states at `hours`."""
     groups = [np.flatnonzero(member == index) for index in np.unique(member)]
-    largest = max(map(len, groups))
-    width = next((width for width in _BATCH_WIDTHS if width >= largest), _BATCH_WIDTHS[-1])
+    width = next((width for width in _BATCH_WIDTHS if width >= len(groups[0])), _BATCH_WIDTHS[-1])
     batches = [group[at : at + width] for group in groups for at in range(0, len(group), width)]
 
     def run(task: tuple[np.ndarray, int]) -> Cells:
         batch, seed = task
-        parameters = select(system.ensemble.parameters, member[batch[0]])
-        padded = select(cells, (slice(None), np.resize(batch, width)))
-        return simulate_lineages(parameters, padded, protocol, start, hours, jax.random.key(seed))
+        own = select(ensemble, member[batch[0]])
+        cells = select(own.start, (slice(None), origin[np.resize(batch, width)]))
+        return _follow(own.parameters, cells, protocol, -system.burn_in, hours, seed, method)
 
-    mrna, protein = np.empty((2, len(hours), *cells.mrna.shape), np.float32)
+    mrna, protein = np.empty((2, len(hours), len(system.genes), n_cells), np.float32)
     finished = thread_map(run, zip(batches, rng.integers(2**31, size=len(batches)), strict=True))
     for done, (batch, states) in enumerate(zip(batches, finished, strict=True), start=1):
         mrna[..., batch] = states.mrna[..., : len(batch)]
         protein[..., batch] = states.protein[..., : len(batch)]
         progress("Simulating cells", done, len(batches))
-    return Cells(mrna, protein)
+    return Population(hours, Cells(mrna, protein), member)
+
+
+def _follow(
+    parameters: Parameters,
+    cells: Cells,
+    protocol: Protocol,
+    start: float,
+    hours: Float[np.ndarray, " times"],
+    seed: int,
+    method: Method,
+) -> Cells:
+    """Run the cells from `start`, and stack their states at each of the increasing `hours`."""
+    advance, key = {"exact": exact.advance, "ode": ode.advance}[method], jax.random.key(seed)
+    changes = protocol.changes[(protocol.changes > start) & (protocol.changes < hours[-1])]
+    recorded = []
+    for stop in np.union1d(hours, changes):
+        if stop > start:
+            cells, key = advance(
+                parameters, cells, protocol.until(stop), np.float32(stop - start), key
+            )
+        start = stop
+        if stop in hours:
+            mrna, protein = jax.device_get((cells.mrna, cells.protein))
+            # A clamp that begins at this moment holds the protein already.
+            recorded.append(Cells(mrna, protocol.after(stop).protein(protein)))
+    return stack(recorded)
 
 
 def draw_depths(

@@ -75,11 +75,12 @@ def misfit(model: Moments, data: Moments) -> Float[Array, " times"]:
 
     The Gaussian would give up a shift of all means together to mend a covariance, and its feature
     is blind to high counts. The broad feature's means, gene by gene, hold both in place.
+    That term grows slowly, so that one gene beyond the model's reach cannot drag the others.
     """
     broad = (data.broad_mean - model.broad_mean) ** 2 / (
         data.broad_variance + _BROAD_VARIANCE_FLOOR
     )
-    return gaussian_misfit(model, data, _VARIANCE_FLOOR) + broad.sum(axis=1) / 2
+    return gaussian_misfit(model, data, _VARIANCE_FLOOR) + jnp.log1p(4 * broad).sum(axis=1) / 8
 
 
 def gaussian_misfit(model: Moments, data: Moments, variance_floor: float) -> Float[Array, " times"]:

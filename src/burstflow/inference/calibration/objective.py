@@ -58,11 +58,19 @@ def loss(
     expected = path.mrna[problem.grid.snapshot_step] * unit[:, None] * depth[:, None]
     moments = particle_moments(expected, problem.feature_scale)
 
-    # A stimulus that is on at every step cannot be told from the basal logit. Only the first time,
-    # taken to be at rest, separates the two.
-    resting = first_activity.mean(axis=1)
     observed = evidence.first_mean / (unit * jnp.exp(hidden.log_mean[0]))
-    unrest = (resting - observed + observed * jnp.log((observed + 1e-9) / resting)).sum()
-
+    unrest = _REST_WEIGHT * evidence.n_cells[0] * _unrest(first_activity.mean(axis=1), observed)
     total = evidence.n_cells[1:] @ misfit(moments, evidence.later)
-    return total + _REST_WEIGHT * evidence.n_cells[0] * unrest + smooth_penalty(unknowns), moments
+    return total + unrest + smooth_penalty(unknowns, evidence.n_cells), moments
+
+
+def _unrest(rate: Float[Array, " genes"], observed: Float[Array, " genes"]) -> Float[Array, ""]:
+    """How far the first time's activity is from sustaining its mean mRNA.
+
+    A stimulus that is on at every step cannot be told from the basal logit. Only the first time,
+    taken to be at rest, separates the two.
+    """
+    deviance = rate - observed + observed * jnp.log((observed + 1e-9) / rate)
+    # A gene that is wrongly on in full has no gradient through its rate, and would stay stuck.
+    far_too_active = jax.lax.stop_gradient(jnp.maximum(rate - observed - 0.3, 0))
+    return (deviance - far_too_active * jnp.log(1.00001 - rate)).sum()

@@ -21,6 +21,7 @@ _SQUARED_WEIGHTS = {
 # shares a weight among look-alikes, where the L1 penalty alone would choose one by chance.
 _RIDGE_PER_GENE = 0.0012
 _TIME_DEPTH_SCALE = 0.14
+_DEPTH_QUORUM = 5
 _DEPTH_SPREAD_WEIGHT = 5.0
 
 _CROWDING = 2.0
@@ -28,20 +29,21 @@ _SIGN_POWER = 0.4
 _RELIEF = 0.2
 
 
-def smooth_penalty(unknowns: Unknowns) -> Float[Array, ""]:
+def smooth_penalty(unknowns: Unknowns, n_cells: Float[Array, " times"]) -> Float[Array, ""]:
     """The negative log prior, but for the edges' L1 penalty."""
+    n_genes = unknowns.edges.shape[1]
     squares = sum(
         weight * (getattr(unknowns, name) ** 2).sum() for name, weight in _SQUARED_WEIGHTS.items()
     )
-    ridge = _RIDGE_PER_GENE * unknowns.edges.shape[1] * (unknowns.edges**2).sum()
+    ridge = _RIDGE_PER_GENE * n_genes * (unknowns.edges**2).sum()
+    shift = unknowns.log_depth - unknowns.log_depth.mean()
     # Heavy tails: times are mostly sequenced alike, but one library can be far off.
-    time_depth = (
-        2
-        * jnp.log1p(
-            ((unknowns.log_depth - unknowns.log_depth.mean()) / _TIME_DEPTH_SCALE) ** 2
-        ).sum()
+    library = 2 * jnp.log1p((shift / _TIME_DEPTH_SCALE) ** 2).sum()
+    # Only many genes that move together show a change of depth. Among a few, one could fake it.
+    quorum = (_DEPTH_QUORUM / n_genes) ** 2 * n_cells @ shift**2
+    return (
+        squares + ridge + library + quorum + _DEPTH_SPREAD_WEIGHT * jnp.abs(unknowns.depth_spread)
     )
-    return squares + ridge + time_depth + _DEPTH_SPREAD_WEIGHT * jnp.abs(unknowns.depth_spread)
 
 
 def edge_costs(

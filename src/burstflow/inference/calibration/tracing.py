@@ -1,0 +1,120 @@
+"""The real cells' hidden state, learnt from lineages that the calibrated ensemble simulates.
+
+In a simulation both the counts and the truth are known. So regressions on simulated cells tell
+what a real cell's counts imply: its proteins, its activities, and the counts of its descendant.
+The transport cost is the negative log-likelihood of a target under that last regression.
+"""
+
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+from jaxtyping import Float
+from scipy import linalg
+
+from burstflow.arrays import Array
+from burstflow.inference.blocks import Block, Links, join, split_gap, thin
+from burstflow.inference.calibration.lineages import Lineages
+from burstflow.inference.depth import with_hidden_depth
+from burstflow.inference.hidden import HiddenState
+from burstflow.inference.sinkhorn import Transport, solve_transport
+from burstflow.inference.snapshots import Snapshots
+from burstflow.model.ensemble import Member
+from burstflow.parallel import thread_map
+from burstflow.progress import Progress
+
+# Two features of each count: one nearly linear in it, and one that asks whether the gene is on.
+_SATURATIONS = np.array([0.5, 8], np.float32)
+_RIDGE = 0.002
+_RESIDUAL_FLOOR = 0.005
+# At 1 the coupling would be the model's own posterior. Lower, it leans to the likeliest links.
+_TEMPERATURE = 0.2
+
+
+@dataclass(frozen=True)
+class _Regression:
+    slope: Float[np.ndarray, "outputs features"]
+    intercept: Float[np.ndarray, "outputs 1"]
+
+    def __call__(
+        self, features: Float[np.ndarray, "features cells"]
+    ) -> Float[np.ndarray, "outputs cells"]:
+        return np.asarray(self.slope @ features + self.intercept, np.float32)
+
+
+def trace_cells(
+    snapshots: Snapshots,
+    lineages: Lineages,
+    typical: Member,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> HiddenState:
+    kinetics, hidden = typical.parameters.kinetics, typical.hidden_depth
+    real, simulated = (
+        with_hidden_depth(cells, hidden.log_mean, float(hidden.spread))
+        for cells in (snapshots, lineages.snapshots)
+    )
+
+    def features(cells: Snapshots, time: int) -> Float[np.ndarray, "features cells"]:
+        span = cells.spans[time]
+        scaled = cells.counts[:, span] / (kinetics.peak_count[:, None] * cells.depth[span])
+        return np.concatenate(np.exp(-_SATURATIONS[:, None, None] * scaled, dtype=np.float32))
+
+    state, links = np.empty((2 * len(real.counts), len(real.depth)), np.float32), []
+    for time, span in enumerate(real.spans):
+        known, seen = features(simulated, time), features(real, time)
+        truth = np.concatenate([lineages.protein[time], lineages.activity[time]])
+        state[:, span] = _regress(known, truth)(seen)
+        if time + 1 < len(real.spans):
+            following = features(simulated, time + 1)
+            foresee = _regress(known, following)
+            whiten = _whitening(following - foresee(known))
+            links += _couple(
+                real, time, whiten @ foresee(seen), whiten @ features(real, time + 1), rng
+            )
+        progress("Tracing every cell", time + 1, len(real.spans))
+
+    protein, rate = np.split(state, 2)
+    floor = kinetics.levels[0, :, None]
+    mode = (rate > (1 + floor) / 2).astype(np.int8)
+    return HiddenState(
+        protein.clip(0), rate.clip(floor, 1), mode, real.depth, *join(links, len(real.depth))
+    )
+
+
+def _regress(features: np.ndarray, outputs: np.ndarray) -> _Regression:
+    centre = features.mean(axis=1, keepdims=True)
+    centred = features - centre
+    gram = centred @ centred.T + _RIDGE * centred.shape[1] * np.eye(len(centred))
+    slope = linalg.solve(gram, centred @ outputs.T, assume_a="pos").T.astype(np.float32)
+    return _Regression(slope, outputs.mean(axis=1, keepdims=True) - slope @ centre)
+
+
+def _whitening(residuals: np.ndarray) -> Float[np.ndarray, "features features"]:
+    root = linalg.cholesky(np.cov(residuals) + _RESIDUAL_FLOOR * np.eye(len(residuals)), lower=True)
+    return np.asarray(linalg.inv(root), np.float32)
+
+
+def _couple(
+    snapshots: Snapshots,
+    gap: int,
+    foreseen: np.ndarray,
+    found: np.ndarray,
+    rng: np.random.Generator,
+) -> list[Links]:
+    first_source, first_target = (span.start for span in snapshots.spans[gap : gap + 2])
+    # A shift of either side changes no coupling, and centring keeps the costs small.
+    foreseen, found = (side - side.mean(axis=1, keepdims=True) for side in (foreseen, found))
+
+    def link(block: Block) -> Links:
+        sources, targets = block.sources, block.targets
+        points = foreseen[:, sources.padded - first_source], found[:, targets.padded - first_target]
+        return thin(block, jax.device_get(_solve(*points, sources.mass, targets.mass)))
+
+    return list(thread_map(link, split_gap(snapshots, gap, rng)))
+
+
+@jax.jit
+def _solve(foreseen: Array, found: Array, source_mass: Array, target_mass: Array) -> Transport:
+    # Of half the squared distance, only this term depends on both cells.
+    return solve_transport(-foreseen.T @ found, _TEMPERATURE, source_mass, target_mass)
