@@ -20,6 +20,7 @@ from burstflow.inference.regression import soft_threshold
 _MOMENTUM, _MEMORY, _EPSILON = 0.8, 0.98, 1.0
 _WARM_UP_STEPS = 20
 _AVERAGED_SHARE = 0.4
+_GENES_AT_FULL_STEP = 14
 _STEP_SIZES: dict[str, Any] = {
     "edges": 0.3,
     "mean_logit": 0.12,
@@ -52,6 +53,9 @@ def descend(
     n_steps: int,
     seed: int,
 ) -> Descent:
+    # A target's logit sums the steps of all its weights, so in a large network each must be smaller.
+    damping = min(1, (_GENES_AT_FULL_STEP / start.edges.shape[1]) ** 0.5)
+    sizes = Unknowns(**_STEP_SIZES | {"edges": damping * _STEP_SIZES["edges"]})
     adam = optax.scale_by_adam(_MOMENTUM, _MEMORY, _EPSILON)
     State = tuple[Unknowns, optax.ScaleByAdamState, tuple[Unknowns, Moments]]
 
@@ -64,13 +68,13 @@ def descend(
         moved = jax.tree.map(
             lambda now, size, way: now - pace * size * way,
             unknowns,
-            Unknowns(**_STEP_SIZES),
+            sizes,
             direction,
         )
 
         roughness = jnp.sqrt(memory.nu.edges / (1 - _MEMORY ** (index + 1))) + _EPSILON
         costs = penalty * edge_costs(unknowns.edges, heading=moved.edges)
-        edges = soft_threshold(moved.edges, pace * _STEP_SIZES["edges"] / roughness * costs)
+        edges = soft_threshold(moved.edges, pace * sizes.edges / roughness * costs)
         moved = eqx.tree_at(lambda u: u.edges, moved, edges)
 
         share = 1 / jnp.maximum(index + 1 - (1 - _AVERAGED_SHARE) * n_steps, 1)
