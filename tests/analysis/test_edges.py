@@ -36,3 +36,12 @@ def test_regulators_that_cannot_be_told_apart_name_each_other(course):
         "g2",
     )
     assert edges.loc[("stimulus", "g1"), "alternatives"] == ""
+
+
+def test_unstated_depth_does_not_make_a_constant_gene_vary(course):
+    rng = np.random.default_rng(0)
+    means = course.layers["mrna"].copy()
+    means[:, 1] = 20
+    course.X = rng.poisson(means * rng.lognormal(0, 0.4, (course.n_obs, 1)))
+    del course.obs["depth"]
+    assert set(bf.fit(course).edges().query("unknown")["source"]) == {"g2"}

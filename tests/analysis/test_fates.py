@@ -23,10 +23,22 @@ def test_ancestors_follow_from_the_coupling_by_bayes_rule(fitted, course):
     np.testing.assert_allclose(ancestors.groupby(time).sum(), [1] * 5 + [0] * 5)
 
 
-@pytest.mark.parametrize("cells", [["nobody"], [5000], [], [True, False]])
-def test_unknown_cells_are_refused(fitted, cells):
+@pytest.mark.parametrize("cells", [["nobody"], [5000], [], [True, False], [999]])
+def test_cells_that_cannot_be_traced_are_refused(fitted, cells):
     with pytest.raises(bf.InputError):
         fitted.descendants(cells)
+
+
+def test_a_mask_in_another_order_goes_by_its_names(fitted, course):
+    early = course.obs["time"] == 6
+    assert fitted.descendants(early[::-1]).equals(fitted.descendants(early))
+
+
+def test_without_cell_types_the_fates_are_clusters_that_the_cells_carry(course):
+    del course.obs["cell_type"]
+    adata = bf.fit(course, calibrate=False).to_adata()
+    assert list(adata.obs["cluster"].cat.categories) == adata.uns["fate_names"]
+    assert adata.obs.groupby("cluster", observed=True)["time"].mean().is_monotonic_increasing
 
 
 def test_predicted_descendants_are_nearer_the_true_ones_than_chance(truth):
@@ -36,7 +48,7 @@ def test_predicted_descendants_are_nearer_the_true_ones_than_chance(truth):
         protein = data[data.obs["time"] == later].layers["protein"]
         distance = cdist(protein, protein)
         ratios.append(coupling.multiply(distance).sum(axis=1).mean() / distance.mean())
-    assert np.mean(ratios) < 0.93
+    assert np.mean(ratios) < 0.88
 
 
 def test_cellrank_takes_the_couplings(fitted, course):

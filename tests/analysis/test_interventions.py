@@ -57,7 +57,7 @@ def test_the_stimulus_can_be_rescheduled(chain):
 
 def test_genes_out_of_reach_are_the_very_same_cells(chain):
     wild, knocked_out = (
-        chain.simulate(TIMES, 50, ko=genes).layers["protein"] for genes in ([], ["a"])
+        chain.simulate(TIMES, 50, ko=genes).layers["protein"] for genes in (None, ["a"])
     )
     np.testing.assert_array_equal(wild, chain.simulate(TIMES, 50).layers["protein"])
     np.testing.assert_array_equal(wild[:, 2:], knocked_out[:, 2:])
@@ -73,6 +73,10 @@ def test_genes_out_of_reach_are_the_very_same_cells(chain):
         ({"kd": ["a"]}, "share that remains"),
         ({"ko": "a", "start": -1}, "first time"),
         ({"ko": "a", "start": 24, "end": 24}, "end after"),
+        ({"ko": "a", "start": 96}, "nothing is recorded after 96 h"),
+        ({"stimulus": {200: 0}}, "starts at 200 h"),
+        ({"stimulus": [1, 0]}, "levels from 0 to 1"),
+        ({"interventions": bf.Intervention("a", remaining=0.3)}, "only a kd"),
         ({"start": 24}, "no gene for it"),
         ({"stimulus": {24: 2}}, "levels from 0 to 1"),
         ({"interventions": [bf.Intervention("a", "KO")]}, "Did you mean 'ko'"),

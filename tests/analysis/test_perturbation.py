@@ -4,8 +4,10 @@ from scipy import stats
 
 import burstflow as bf
 from benchmarks.pairs import redundant_network
-from burstflow.analysis import paired
-from burstflow.analysis.paired import estimate_mean, recount
+from burstflow.analysis import intervals
+from burstflow.analysis.effects import Gauge
+from burstflow.analysis.intervals import estimate_mean
+from burstflow.analysis.paired import recount
 from burstflow.analysis.perturbation import chi_squared
 
 
@@ -19,8 +21,8 @@ def test_recounting_is_poisson_and_changes_nothing_needlessly():
 
 @pytest.mark.parametrize(("n_members", "member_spread"), [(1, 0), (12, 1)])
 def test_unwidened_intervals_cover_nine_times_in_ten(monkeypatch, n_members, member_spread):
-    monkeypatch.setattr(paired, "_WIDENING", 1)
-    monkeypatch.setattr(paired, "_SHRINKAGE", 0)
+    monkeypatch.setattr(intervals, "_WIDENING", 1)
+    monkeypatch.setattr(intervals, "_SHRINKAGE", 0)
     rng, member = np.random.default_rng(0), np.arange(240) % n_members
     own_effect, true_effect = np.split(
         member_spread * rng.standard_normal((n_members + 1, 3000)), [n_members]
@@ -29,6 +31,19 @@ def test_unwidened_intervals_cover_nine_times_in_ten(monkeypatch, n_members, mem
     assert (
         (estimate.lower < true_effect) & (true_effect < estimate.upper)
     ).mean() == pytest.approx(0.9, abs=0.03)
+
+
+def test_noise_in_many_genes_does_not_add_up_to_an_effect():
+    noise, length = (
+        np.random.default_rng(0).normal(0, 0.5, (200, 768, 41)),
+        Gauge(None, None).effect,
+    )
+    assert length(noise).mean() == pytest.approx(0, abs=0.005)
+    assert length(noise + 2 / np.sqrt(41)).mean() == pytest.approx(2, abs=0.02)
+
+
+def test_an_uncalibrated_prediction_says_what_its_intervals_lack(paper_fit):
+    assert "simulation noise alone" in str(paper_fit.perturb(ko="g1", n_cells=100))
 
 
 def test_chi_squared_is_scipys_on_100_cells_for_each_type():
@@ -96,6 +111,7 @@ def test_a_screen_finds_the_pair_that_acts_only_together():
         > 3 * screen.loc[["ko a", "ko b"], "effect"].max()
     )
     assert screen.loc["ko z", "effect"] == 0
+    assert (screen["synergy"].iloc[: screen["partner"].isna().argmax()] > 0).all()
 
 
 @pytest.mark.parametrize(

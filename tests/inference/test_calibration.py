@@ -10,10 +10,10 @@ from scipy import stats
 import burstflow as bf
 from benchmarks.agreement import simulator_gaps
 from burstflow.inference.calibration import problem
-from burstflow.inference.calibration.evidence import resample_cells, split_cells
+from burstflow.inference.calibration.evidence import resample_cells
 from burstflow.inference.calibration.features import cell_moments, gaussian_misfit, particle_moments
 from burstflow.inference.depth import with_hidden_depth
-from burstflow.inference.snapshots import sample_panel
+from burstflow.inference.snapshots import hold_out, sample_panel
 from tests.builders import snapshots_of
 
 SCALE = np.array([0.05, 0.3, 0.7], np.float32)
@@ -70,9 +70,13 @@ def test_resampling_is_balanced_and_as_noisy_as_the_effective_sample(n_cells, co
     means = weights[:, :n_cells] @ (values := rng.standard_normal((n_cells, 2000))) / counted_as
     assert means.var(axis=0).mean() == pytest.approx(1 / counted_as, rel=0.15)
     assert (means.mean(axis=0) - values.mean(axis=0)).var() < 0.01 / counted_as
-    training, held_out = split_cells(panel)
-    assert (training * held_out == 0).all()
-    assert held_out[0].sum() == pytest.approx(counted_as / 5)
+
+
+def test_held_out_cells_are_a_share_of_each_time_and_none_is_trained_on():
+    cells = snapshots_of([np.arange(10)[None], np.arange(10, 110)[None]])
+    training, held_out = hold_out(cells, 0.2, np.random.default_rng(0))
+    assert (training.sizes.tolist(), held_out.sizes.tolist()) == ([8, 80], [2, 20])
+    assert sorted([*training.counts[0], *held_out.counts[0]]) == list(range(110))
 
 
 def test_hidden_depth_is_read_from_the_counts_only_as_far_as_it_spreads():

@@ -58,6 +58,11 @@ def test_a_truncated_file_is_refused(paper_fit, tmp_path):
         bf.load(path)
 
 
+def logged(saved):
+    saved.X = np.log1p(saved.X)
+    return saved
+
+
 def from_the_future(saved):
     saved.uns["burstflow"]["format_version"] += 1
     return saved
@@ -69,6 +74,8 @@ def from_the_future(saved):
         (from_the_future, "Upgrade"),
         (lambda saved: ad.AnnData(saved.X), "not a burstflow model"),
         (lambda saved: saved[:500].copy(), "changed after"),
+        (logged, "changed after"),
+        (lambda saved: saved[[1, 0, *range(2, 1000)]].copy(), "changed after"),
         (lambda saved: saved[::-1].copy(), "changed after"),
         (lambda saved: saved[:, ::-1].copy(), "changed after"),
     ],

@@ -32,8 +32,14 @@ def in_layer(name):
 
 
 def in_raw(adata):
-    adata.raw = adata.copy()
-    return logged(adata)[:, :2]
+    wider = ad.concat([adata, ad.AnnData(adata.X + 1, obs=adata.obs)], axis=1, merge="first")
+    wider.raw = wider.copy()
+    return logged(wider)[:, adata.var_names]
+
+
+def beside_imputed(adata):
+    adata.layers["imputed_counts"] = adata.X + 1
+    return adata
 
 
 def stored_as(kind):
@@ -44,7 +50,7 @@ def stored_as(kind):
     "change",
     [
         stored_as(sparse.csr_matrix), stored_as(sparse.csc_array), stored_as(np.float32),
-        in_layer("counts"), in_layer("counts_raw"), in_layer("Raw_Counts"), in_raw,
+        in_layer("counts"), in_layer("counts_raw"), in_layer("Raw_Counts"), in_raw, beside_imputed,
         lambda adata: adata[::-1, ::-1],
     ],
 )  # fmt: skip
@@ -105,6 +111,9 @@ def test_a_columns_name_gives_the_unit_before_rates_do(course, key, unit):
 def test_bare_times_are_hours_only_beside_decay_rates(bare):
     with pytest.raises(bf.InputError, match="--time-unit"):
         read(bare)
+    bare.obs["time_3D"] = bare.obs["time"]
+    with pytest.raises(bf.InputError, match="--time-unit"):
+        read(bare, time_key="time_3D")
     with pytest.raises(bf.InputError, match="not 'weeks'"):
         read(bare, time_unit="weeks")
     bare.var[["d0", "d1"]] = 0.2, 0.04

@@ -24,7 +24,7 @@ class Labeller:
     real: Int[np.ndarray, " cells"]
     """Each real cell's place among the types."""
     predicted: Int[np.ndarray, " cells"]
-    """The label of each real cell by the trees that did not see it: fair beside simulated ones."""
+    """The label of each real cell by the trees that did not see it."""
     from_clusters: bool
     forest: "RandomForestClassifier"
 

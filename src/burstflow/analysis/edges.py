@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
-from scipy import stats
 
 from burstflow.analysis.distances import correlations
+from burstflow.analysis.intervals import margin_multiple
 from burstflow.analysis.variation import varying_genes
 from burstflow.io.model_file import Fit
 from burstflow.model.system import System
 
-INTERVAL = 0.9
 # A weaker edge changes its target's odds of bursting by less than two thirds, at most.
 _SMALLEST_WEIGHT = 0.5
 # A confident edge is in this share of the members, and its weight is this far from zero.
@@ -26,8 +25,7 @@ Weights = Float[np.ndarray, "members sources targets"]
 
 def member_weights(system: System) -> Weights:
     """Each member's weights, with the stimuli as the first sources."""
-    network = system.ensemble.parameters.network
-    return np.concatenate([network.stimulus_weights, network.weights], axis=-2)[:, -1].astype(float)
+    return np.asarray(system.ensemble.parameters.network.edges[:, -1], float)
 
 
 def edge_table(system: System, fit: Fit | None = None) -> pd.DataFrame:
@@ -40,7 +38,9 @@ def edge_table(system: System, fit: Fit | None = None) -> pd.DataFrame:
     if fit is not None:
         levels = _source_levels(system, fit)
         stimulus_varies = np.ptp(levels[: len(system.stimuli)], axis=1) > 0
-        varies = np.concatenate([stimulus_varies, varying_genes(system, fit.course)])
+        varies = np.concatenate(
+            [stimulus_varies, varying_genes(system, fit.course.counts, fit.inference.hidden.depth)]
+        )
         unknown = np.broadcast_to(~varies[:, None], weight.shape)
         columns["confident"] &= ~unknown
         columns |= {"unknown": unknown, "alternatives": _alternatives(weights, levels, sources)}
@@ -54,8 +54,7 @@ def edge_table(system: System, fit: Fit | None = None) -> pd.DataFrame:
 def _uncertainty(weights: Weights) -> dict[str, np.ndarray]:
     weight, deviation = weights.mean(axis=0), weights.std(axis=0, ddof=1)
     stability = (weights * np.sign(weight) > _SMALLEST_WEIGHT).mean(axis=0)
-    # A dozen members are too few for their own quantiles.
-    margin = stats.t.ppf((1 + INTERVAL) / 2, len(weights) - 1) * deviation
+    margin = margin_multiple(len(weights)) * deviation
     clear = np.abs(weight) > _CONFIDENT_DEVIATIONS * deviation
     return {
         # The weight's size, discounted as far as the members disagree.

@@ -44,7 +44,15 @@ def synergy(
 
 
 def _along_mean(changes: Changes) -> Float[np.ndarray, "*conditions cells"]:
-    """Projections on the mean change. Their mean is its length; their spread gives its error."""
-    mean = changes.mean(axis=-2, keepdims=True)
-    direction = mean / np.maximum(np.linalg.norm(mean, axis=-1, keepdims=True), 1e-12)
-    return np.asarray((changes * direction).sum(axis=-1))
+    """Projections on the mean change: their mean is its length, and their spread gives its error.
+
+    Each half of the cells is projected on the other half's mean. On its own, noise would add up
+    to an effect.
+    """
+    first, second = np.array_split(changes, 2, axis=-2)
+
+    def project(cells: Changes, guide: Changes) -> np.ndarray:
+        mean = guide.mean(axis=-2, keepdims=True)
+        return (cells * mean).sum(axis=-1) / np.maximum(np.linalg.norm(mean, axis=-1), 1e-12)
+
+    return np.concatenate([project(first, second), project(second, first)], axis=-1)

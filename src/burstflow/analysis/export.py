@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from burstflow.analysis.cell_types import name_cells
 from burstflow.analysis.edges import member_weights
 from burstflow.analysis.fates import fate_probabilities
 from burstflow.analysis.velocity import cell_velocities
@@ -46,9 +47,9 @@ def fitted_adata(system: System, fit: Fit) -> ad.AnnData:
     obs = pd.DataFrame(
         {"time": course.clock.times[course.time_index], "depth": course.depth}, course.cell_names
     )
-    if course.cell_types is not None:
-        obs["cell_type"] = pd.Categorical(course.cell_types)
-    fate_names, fates = fate_probabilities(fit)
+    labels = pd.Categorical(name_cells(course, fit.settings.seed))
+    obs["cluster" if course.cell_types is None else "cell_type"] = labels
+    fate_names, fates = fate_probabilities(fit, np.asarray(labels))
     velocities = cell_velocities(system, fit)
     layers = {
         "protein": hidden.protein,

@@ -6,14 +6,15 @@ import numpy as np
 from jaxtyping import Float
 from scipy import sparse
 
-from burstflow.analysis.cell_types import name_cells
 from burstflow.io.model_file import Fit
 
 
-def fate_probabilities(fit: Fit) -> tuple[list[str], Float[np.ndarray, "cells types"]]:
+def fate_probabilities(
+    fit: Fit, labels: np.ndarray
+) -> tuple[list[str], Float[np.ndarray, "cells types"]]:
     """The cell types, and each cell's chance that its descendant at the last time is of each."""
     course = fit.course
-    types, kind = np.unique(name_cells(course, fit.settings.seed), return_inverse=True)
+    types, kind = np.unique(labels, return_inverse=True)
     fates, coupling = np.eye(len(types))[kind], fit.inference.hidden.coupling
     for span in course.spans[-2::-1]:
         fates[span] = coupling[span] @ fates

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Literal, TypedDict, get_args
+from numbers import Real
+from typing import Literal, TypedDict, cast, get_args
 
 import numpy as np
 
@@ -26,19 +27,19 @@ class Intervention:
         kind: `ko` stops its bursts and holds its protein at 0. `protein_ko` holds the protein
             alone, as a CRISPR edit often does. `oe` bursts at the peak rate and holds the protein
             at 1. `kd` keeps the share `remaining` of its bursts.
-        remaining: For `kd`, from 0 to 1.
+        remaining: For `kd` alone, from 0 to 1.
         start: On the data's time axis. By default, the first time.
         end: By default, never.
     """
 
     gene: str
     kind: Kind = "ko"
-    remaining: float = 0.5
+    remaining: float | None = None
     start: float | None = None
     end: float | None = None
 
     def __str__(self) -> str:
-        amount = f" to {self.remaining:.0%}" if self.kind == "kd" else ""
+        amount = f" to {self.remaining:.0%}" if self.remaining is not None else ""
         start = "" if self.start is None else f" from {self.start:g}"
         end = "" if self.end is None else f" until {self.end:g}"
         return f"{self.kind} {self.gene}{amount}{start}{end}"
@@ -54,7 +55,7 @@ class PerturbationOptions(TypedDict, total=False):
     """The share of each gene's bursts that remains."""
     start: float | None
     end: float | None
-    interventions: Sequence[Intervention]
+    interventions: Intervention | Sequence[Intervention]
     """For genes with timings of their own."""
     stimulus: Schedule | None
     """A level from 0 to 1 throughout, or the level from each of some times on."""
@@ -70,15 +71,20 @@ class Plan:
     def genes(self) -> set[str]:
         return {intervention.gene for intervention in self.interventions}
 
+    def targeted(self, system: System) -> np.ndarray:
+        """A mask over the model's genes."""
+        return np.isin(system.genes, list(self.genes))
+
     def __str__(self) -> str:
         changes = (f"stimulus {level:g} from {time:g}" for time, level in self.stimulus)
         return " + ".join([*map(str, self.interventions), *changes]) or "wild type"
 
 
-def make_plan(system: System, options: PerturbationOptions) -> Plan:
-    """Gather the keywords, and check them against the model."""
+def make_plan(system: System, options: PerturbationOptions, until: float) -> Plan:
+    """Gather the keywords, and check them against the model and the last recorded time."""
     if unknown := options.keys() - PerturbationOptions.__annotations__.keys():
         raise TypeError(f"Unexpected keyword: {listing(sorted(unknown))}.")
+    options = cast(PerturbationOptions, {k: v for k, v in options.items() if v is not None})
     start, end = options.get("start"), options.get("end")
     whole: dict[Kind, Genes] = {
         "ko": options.get("ko", ()),
@@ -95,9 +101,21 @@ def make_plan(system: System, options: PerturbationOptions) -> Plan:
     named += [Intervention(gene, "kd", share, start, end) for gene, share in shares.items()]
     if not named and (start, end) != (None, None):
         raise InputError("A start or an end was given, but no gene for it to apply to.")
-    interventions = tuple(dict.fromkeys([*named, *options.get("interventions", ())]))
+    own = options.get("interventions", ())
+    interventions = tuple(
+        dict.fromkeys([*named, *([own] if isinstance(own, Intervention) else own)])
+    )
     _check_interventions(system, interventions)
-    return Plan(interventions, _read_schedule(system, options.get("stimulus")))
+    plan = Plan(interventions, _read_schedule(system, options.get("stimulus")))
+    starts = [one.start for one in interventions] + [time for time, _ in plan.stimulus]
+    if late := [
+        time for time in starts if time is not None and time >= until > system.clock.times[0]
+    ]:
+        raise InputError(
+            f"A perturbation starts at {late[0]:g} {system.clock.unit}, but nothing is recorded "
+            f"after {until:g} {system.clock.unit}. Start it earlier, or ask for later times."
+        )
+    return plan
 
 
 def make_protocols(system: System, plan: Plan) -> tuple[Protocol, Protocol]:
@@ -119,7 +137,7 @@ def make_protocols(system: System, plan: Plan) -> tuple[Protocol, Protocol]:
     for intervention, (start, end) in zip(plan.interventions, spans, strict=True):
         at = (ends > start) & (ends <= end), system.genes.index(intervention.gene)
         held = float(intervention.kind == "oe")
-        if intervention.kind == "kd":
+        if intervention.remaining is not None:
             bursts.gain[at] *= intervention.remaining
         if intervention.kind in ("ko", "oe"):
             bursts.gain[at], bursts.offset[at] = 0, held
@@ -140,8 +158,9 @@ def _check_interventions(system: System, interventions: tuple[Intervention, ...]
     for intervention in interventions:
         locate(intervention.gene, system.genes, "gene")
         locate(intervention.kind, get_args(Kind), "kind of intervention")
-        if not 0 <= intervention.remaining <= 1:
-            raise InputError(f"'{intervention}': the share that remains must be from 0 to 1.")
+        remaining = intervention.remaining
+        if (intervention.kind == "kd") == (remaining is None) or not 0 <= (remaining or 0) <= 1:
+            raise InputError(f"'{intervention}': a kd, and only a kd, keeps a share from 0 to 1.")
         start, end = _span(system, intervention)
         if not 0 <= start < end:
             raise InputError(
@@ -158,8 +177,9 @@ def _read_schedule(system: System, schedule: Schedule | None) -> tuple[tuple[flo
     if schedule is None:
         return ()
     first = system.clock.times[0]
-    levels = schedule if isinstance(schedule, Mapping) else {first: schedule}
-    if not all(first <= time < np.inf and 0 <= level <= 1 for time, level in levels.items()):
+    levels = dict(schedule.items()) if hasattr(schedule, "items") else {first: schedule}
+    numeric = all(isinstance(value, Real) for pair in levels.items() for value in pair)
+    if not (numeric and all(first <= time and 0 <= level <= 1 for time, level in levels.items())):
         raise InputError(
             f"The stimulus needs levels from 0 to 1, at times from {first:g} on; got {schedule}."
         )

@@ -81,7 +81,7 @@ def shortlist_pairs(
 
     def promise(batch: list[tuple[int, int]]) -> np.ndarray:
         plans = [Plan((singles[a], singles[b])) for a, b in batch]
-        targeted = np.array([np.isin(system.genes, list(plan.genes)) for plan in plans])
+        targeted = np.array([plan.targeted(system) for plan in plans])
         parts = changes(plans), *alone[np.transpose(batch)]
         return synergy(*(gauge.without(part, targeted) for part in parts)).mean(axis=-1)
 

@@ -4,21 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy import stats
 
-from burstflow.analysis.edges import INTERVAL
 from burstflow.model.conditions import Protocol
 from burstflow.model.population import Population, draw_depths, expected_counts, simulate_population
 from burstflow.model.system import System
 from burstflow.progress import Progress, silent
 
 Counts = Int[np.ndarray, "times cells genes"]
-
-# The ensemble alone is too sure of itself: its members share their starts, and their priors shrink
-# every effect. So its spread is widened, and a share of the effect is added to the error. Both
-# figures were set on simulated networks, for 90% intervals to hold the true knock-out effects.
-_WIDENING = 1.5
-_SHRINKAGE = 0.2
 
 
 @dataclass(frozen=True)
@@ -38,13 +30,6 @@ class Control:
         )
         expected = expected_counts(self.system, population, self.depth)
         return recount(self.counts, self.expected.swapaxes(1, 2), expected.swapaxes(1, 2), rng)
-
-
-@dataclass(frozen=True)
-class Estimate:
-    mean: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
 
 
 def run_control(
@@ -73,23 +58,6 @@ def recount(
     return np.asarray(
         rng.binomial(counts, np.maximum(kept, 0)) + rng.poisson(np.maximum(new_mean - old_mean, 0))
     )
-
-
-def estimate_mean(
-    values: Float[np.ndarray, "cells ..."], member: Int[np.ndarray, " cells"]
-) -> Estimate:
-    """The mean over cells, with an interval for the ensemble's spread and for sampling noise."""
-    groups = [values[member == index] for index in np.unique(member)]
-    mean, variance = values.mean(axis=0), values.var(axis=0) / len(values)
-    multiple = stats.norm.ppf((1 + INTERVAL) / 2)
-    if len(groups) > 1:
-        # Members' means differ by their own few cells too, and that part is counted already.
-        noise = np.mean([group.var(axis=0) / max(len(group) - 1, 1) for group in groups], axis=0)
-        between = np.var([group.mean(axis=0) for group in groups], axis=0, ddof=1)
-        variance += _WIDENING**2 * np.maximum(between - noise, 0) + (_SHRINKAGE * mean) ** 2
-        multiple = stats.t.ppf((1 + INTERVAL) / 2, len(groups) - 1)
-    margin = multiple * np.sqrt(variance)
-    return Estimate(mean, mean - margin, mean + margin)
 
 
 def single_gene_control(

@@ -6,17 +6,18 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
+from burstflow.analysis.intervals import estimate_mean
 from burstflow.analysis.interventions import Plan, make_protocols
 from burstflow.analysis.novelty import EXTRAPOLATED_SHARE
 from burstflow.analysis.paired import (
     Control,
     Counts,
-    estimate_mean,
     run_control,
     single_gene_control,
 )
 from burstflow.analysis.reference import Reference
 from burstflow.io.names import listing
+from burstflow.model.ensemble import count_members
 from burstflow.model.system import System
 from burstflow.progress import Progress, silent
 
@@ -39,6 +40,7 @@ class Perturbation:
     control and the `perturbed` cells, and its `change`."""
     accuracy: float
     """Of the forest that names the cells, on real cells that it did not learn from."""
+    has_ensemble: bool
     from_clusters: bool
     unknown: tuple[str, ...]
     """Targeted genes that never vary in the data, whose effects cannot be predicted."""
@@ -56,12 +58,15 @@ class Perturbation:
         lines = [
             f"Perturbation: {self.condition}, read at time {last:g}",
             *shares.to_string(float_format="{:.3f}".format).splitlines(),
-            f"Chi-squared against the single-gene control: {chi_squared:.1f} (SD {spread:.1f}).",
+            f"Chi-squared against the single-gene control: {chi_squared:.1f}"
+            f" (SD between fifths of the cells: {spread:.1f}).",
             f"The forest names the {kinds} of {self.accuracy:.0%} of unseen real cells rightly.",
             f"Other genes that clearly change, in mean log1p count: {listing(changes)}.",
         ]
         if self.fates["extrapolated"].any():
             lines.append("Caution: many perturbed cells are unlike any that was measured.")
+        if not self.has_ensemble:
+            lines.append("Caution: with no ensemble, the intervals hold simulation noise alone.")
         if self.unknown:
             lines.append(f"Caution: the data never see {listing(self.unknown)} vary.")
         return "\n  ".join(lines)
@@ -79,20 +84,24 @@ def predict_perturbation(
     wild_protocol, protocol = make_protocols(system, plan)
     control = run_control(system, wild_protocol, system.clock.hours(times), n_cells, seed, progress)
     counts = control.counts_under(protocol, progress)
-    targeted = np.isin(system.genes, list(plan.genes))
+    targeted = plan.targeted(system)
     outside = reference.measured.share_outside(counts, targeted)
-    by_time = pd.DataFrame(
-        {"time": times, "outside": outside, "extrapolated": outside > EXTRAPOLATED_SHARE}
+    unknown, accuracy = (
+        tuple(sorted(plan.genes & reference.unseen_genes)),
+        reference.labeller.accuracy,
     )
+    cautions = pd.DataFrame(
+        {"time": times, "extrapolated": outside > EXTRAPOLATED_SHARE, "unknown": bool(unknown)}
+    )
+    fates = _fate_changes(control, counts, targeted, times, reference)
     return Perturbation(
         condition=str(plan),
-        genes=_gene_changes(control, counts, targeted, times).merge(
-            by_time.drop(columns="outside")
-        ),
-        fates=_fate_changes(control, counts, targeted, times, reference).merge(by_time),
-        accuracy=reference.labeller.accuracy,
+        genes=_gene_changes(control, counts, targeted, times).merge(cautions),
+        fates=fates.merge(cautions.assign(outside=outside, label_accuracy=accuracy)),
+        accuracy=accuracy,
+        has_ensemble=count_members(system.ensemble) > 1,
         from_clusters=reference.labeller.from_clusters,
-        unknown=tuple(sorted(plan.genes & reference.unseen_genes)),
+        unknown=unknown,
     )
 
 

@@ -20,7 +20,7 @@ class Reference:
     """Genes that never vary in the data, so that nothing is known of what they regulate."""
 
 
-def make_reference(system: System, course: TimeCourse, seed: int) -> Reference:
-    unseen = np.array(system.genes)[~varying_genes(system, course)]
+def make_reference(system: System, course: TimeCourse, depth: np.ndarray, seed: int) -> Reference:
+    unseen = np.array(system.genes)[~varying_genes(system, course.counts, depth)]
     measured = measured_cells(course, np.random.default_rng(seed))
     return Reference(course, train_labeller(course, seed), measured, frozenset(unseen.tolist()))

@@ -5,17 +5,20 @@ from collections.abc import Set
 import numpy as np
 import pandas as pd
 
-from burstflow.analysis.effects import Gauge, synergy
+from burstflow.analysis.effects import Changes, Gauge, synergy
+from burstflow.analysis.intervals import estimate_mean
 from burstflow.analysis.interventions import Intervention, Kind, Plan, make_protocols
 from burstflow.analysis.novelty import EXTRAPOLATED_SHARE
 from burstflow.analysis.pair_search import shortlist_pairs
-from burstflow.analysis.paired import estimate_mean, run_control, single_gene_control
+from burstflow.analysis.paired import Control, run_control, single_gene_control
 from burstflow.analysis.reference import Reference
 from burstflow.io.names import locate
 from burstflow.model.system import System
 from burstflow.progress import Progress, silent
 
 _KINDS: tuple[Kind, ...] = ("ko", "oe")
+
+Row = dict[str, object]
 
 
 def run_screen(
@@ -29,7 +32,6 @@ def run_screen(
     seed: int,
     progress: Progress = silent,
 ) -> pd.DataFrame:
-    """Pairs come first, by their synergy; then single genes, by the size of their effect."""
     labeller, hours = reference.labeller, system.clock.hours([time])
     gauge = Gauge(labeller, None if target is None else locate(target, labeller.types, "cell type"))
     singles = [Intervention(gene, kind) for gene in sorted(genes) for kind in _KINDS]
@@ -37,51 +39,72 @@ def run_screen(
     plans = [Plan((single,)) for single in singles] + [Plan(pair) for pair in shortlist]
 
     control = run_control(system, make_protocols(system, Plan())[0], hours, n_cells, seed)
-    wild, member = control.counts[0], control.population.member
-    baseline, paired = gauge.read(wild), {single for pair in shortlist for single in pair}
-    alone: dict[Intervention, np.ndarray] = {}
-    rows: list[dict[str, object]] = []
+    baseline = gauge.read(control.counts[0])
+    paired = {single for pair in shortlist for single in pair}
+    alone: dict[Intervention, Changes] = {}
+    rows: list[Row] = []
     for plan in plans:
         progress("Simulating each condition", len(rows), len(plans))
-        counts = control.counts_under(make_protocols(system, plan)[1])
-        targeted, changes = (
-            np.isin(system.genes, list(plan.genes)),
-            gauge.read(counts[0]) - baseline,
-        )
-        effect = estimate_mean(gauge.effect(gauge.without(changes, targeted)), member)
+        row, changes = _try(plan, control, baseline, gauge, reference)
         first, *others = plan.interventions
-        row: dict[str, object] = {
-            "condition": str(plan),
-            "gene": first.gene,
-            "kind": first.kind,
-            "effect": effect.mean,
-            "lower": effect.lower if target is not None else max(effect.lower, 0),
-            "upper": effect.upper,
-        }
-        if target is not None:
-            as_marker = gauge.read(single_gene_control(wild, counts[0], targeted)) - baseline
-            row["through_network"] = (changes - as_marker).mean()
-        outside = reference.measured.share_outside(counts, targeted)[0]
-        row |= {
-            "extrapolated": outside > EXTRAPOLATED_SHARE,
-            "unknown": bool(plan.genes & reference.unseen_genes),
-        }
         if others:
-            parts = changes, alone[first], alone[others[0]]
-            excess = estimate_mean(
-                synergy(*(gauge.without(part, targeted) for part in parts)), member
-            )
-            row |= {"partner": others[0].gene, "partner_kind": others[0].kind}
-            row |= {
-                "synergy": excess.mean,
-                "synergy_lower": excess.lower,
-                "synergy_upper": excess.upper,
-            }
+            row |= _pair_columns(plan, (changes, alone[first], alone[others[0]]), control, gauge)
         elif first in paired:
             alone[first] = changes
         rows.append(row)
+    return _ranked(pd.DataFrame(rows))
 
-    table = pd.DataFrame(rows).sort_values("effect", key=np.abs, ascending=False, kind="stable")
-    if shortlist:
-        table = table.sort_values("synergy", ascending=False, kind="stable")
+
+def _try(
+    plan: Plan, control: Control, baseline: Changes, gauge: Gauge, reference: Reference
+) -> tuple[Row, Changes]:
+    counts = control.counts_under(make_protocols(control.system, plan)[1])
+    targeted, changes = plan.targeted(control.system), gauge.read(counts[0]) - baseline
+    effect = estimate_mean(
+        gauge.effect(gauge.without(changes, targeted)), control.population.member
+    )
+    # A length cannot be negative, though its unbiased estimate can.
+    lowest = 0 if gauge.target is None else -1
+    row: Row = {
+        "condition": str(plan),
+        "gene": plan.interventions[0].gene,
+        "kind": plan.interventions[0].kind,
+        "effect": np.maximum(effect.mean, lowest),
+        "lower": np.maximum(effect.lower, lowest),
+        "upper": np.maximum(effect.upper, lowest),
+        "extrapolated": reference.measured.share_outside(counts, targeted)[0] > EXTRAPOLATED_SHARE,
+        "unknown": bool(plan.genes & reference.unseen_genes),
+    }
+    if gauge.target is not None:
+        as_marker = (
+            gauge.read(single_gene_control(control.counts[0], counts[0], targeted)) - baseline
+        )
+        row |= {
+            "through_network": (changes - as_marker).mean(),
+            "label_accuracy": gauge.labeller.accuracy,
+        }
+    return row, changes
+
+
+def _pair_columns(
+    plan: Plan, together_and_alone: tuple[Changes, ...], control: Control, gauge: Gauge
+) -> Row:
+    parts = (gauge.without(part, plan.targeted(control.system)) for part in together_and_alone)
+    excess = estimate_mean(synergy(*parts), control.population.member)
+    return {
+        "partner": plan.interventions[1].gene,
+        "partner_kind": plan.interventions[1].kind,
+        "synergy": excess.mean,
+        "synergy_lower": excess.lower,
+        "synergy_upper": excess.upper,
+    }
+
+
+def _ranked(table: pd.DataFrame) -> pd.DataFrame:
+    """Pairs that do more than their parts, by synergy; single genes, by effect; the other pairs."""
+    table = table.sort_values("effect", key=np.abs, ascending=False, kind="stable")
+    if "synergy" in table:
+        table = table.sort_values(
+            "synergy", key=lambda excess: excess.fillna(1e-12), ascending=False, kind="stable"
+        )
     return table.reset_index(drop=True)

@@ -28,10 +28,10 @@ MOST_SIMULATED_VALUES = 200_000_000
 LONGEST_HOURS = 24 * 3650
 
 
-def recorded_times(
+def check_request(
     system: System, times: ArrayLike | None, n_cells: int, fewest_cells: int = 1
 ) -> np.ndarray:
-    """The distinct times to record, in order, once the request is known to be sound."""
+    """Refuse what cannot be simulated, and give the distinct times to record, in order."""
     clock = system.clock
     try:
         wanted = clock.times if times is None else np.unique(np.asarray(times, float))
@@ -104,7 +104,6 @@ def _hidden_layers(
         rate[..., own] = at_each_time(
             parameters, population.cells.protein[..., own], protocol.until(population.hours)
         )
-        distance = np.abs(rate[..., own] - parameters.kinetics.levels[:, None, :, None])
-        mode[..., own] = distance.argmin(axis=0)
+        mode[..., own] = parameters.kinetics.nearest_mode(rate[..., own])
     mrna = expected_counts(system, population, np.ones_like(rate[:, 0]))
     return {"mrna": mrna, "activity": rate, "mode": mode}

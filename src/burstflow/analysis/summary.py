@@ -27,7 +27,13 @@ def _fit_lines(fit: Fit) -> list[str]:
         lines.append("Not calibrated: there are no error bars, and no edge is called confident.")
     else:
         members, diverged = calibration.members.sum(), calibration.diverged
-        lines.append(f"Calibrated an ensemble of {members}; of all runs, {diverged} diverged.")
+        lines.append(
+            f"From it and from no edges, calibrated {members} models; {diverged} diverged."
+        )
+        if not calibration.steps_suffice:
+            lines.append(
+                "The rates are fast for so long a course, so calibration's steps were coarse."
+            )
     if (unsolved := 1 - fit.inference.hidden.transport_converged) > 0:
         lines.append(f"{unsolved:.0%} of the final transport problems did not converge.")
     return lines

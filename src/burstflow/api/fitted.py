@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from burstflow.analysis.cell_types import name_cells
 from burstflow.analysis.edges import edge_table
 from burstflow.analysis.export import fitted_adata
 from burstflow.analysis.fates import couplings_by_gap, fate_probabilities, trace
@@ -18,6 +19,7 @@ from burstflow.analysis.reference import Reference, make_reference
 from burstflow.analysis.summary import summarise
 from burstflow.api.model import Model
 from burstflow.api.options import Seed, generator_from, reporting
+from burstflow.errors import InputError
 from burstflow.inference.loop import Convergence
 from burstflow.io.model_file import Fit, pack_model
 from burstflow.io.names import choose_cells
@@ -61,7 +63,8 @@ class FittedModel(Model):
 
     def fates(self) -> pd.DataFrame:
         """Each real cell's chance that its descendant at the last time is of each cell type."""
-        course, (types, chances) = self.fit.course, fate_probabilities(self.fit)
+        course = self.fit.course
+        types, chances = fate_probabilities(self.fit, name_cells(course, self.fit.settings.seed))
         return pd.DataFrame(chances, course.cell_names, types).iloc[course.cell_order]
 
     def descendants(self, cells: ArrayLike) -> pd.Series:
@@ -98,11 +101,16 @@ class FittedModel(Model):
 
     @cached_property
     def _reference(self) -> Reference:
-        return make_reference(self.system, self.fit.course, self.fit.settings.seed)
+        return make_reference(
+            self.system, self.fit.course, self.fit.inference.hidden.depth, self.fit.settings.seed
+        )
 
     def _trace(self, cells: ArrayLike, forwards: bool) -> pd.Series:
         course = self.fit.course
         names = course.cell_names[course.cell_order]
         chosen = np.zeros(len(names))
         chosen[course.cell_order] = choose_cells(cells, names)
-        return pd.Series(trace(self.fit, chosen, forwards)[course.cell_order], names)
+        traced = trace(self.fit, chosen, forwards)
+        if not traced.any():
+            raise InputError(f"These cells are all of the {'last' if forwards else 'first'} time.")
+        return pd.Series(traced[course.cell_order], names)

@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Unpack, get_args
 
 import anndata as ad
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from burstflow import defaults
 from burstflow.analysis.edges import edge_table
 from burstflow.analysis.export import gene_table, network_adata
 from burstflow.analysis.interventions import PerturbationOptions, make_plan, make_protocols
 from burstflow.analysis.perturbation import Perturbation, predict_perturbation
 from burstflow.analysis.reference import Reference, make_reference
 from burstflow.analysis.screen import run_screen
-from burstflow.analysis.simulation import recorded_times, simulate_experiment
+from burstflow.analysis.simulation import check_request, simulate_experiment
 from burstflow.api.options import Seed, generator_from, reporting, seed_from
 from burstflow.errors import InputError
 from burstflow.io.files import Location
@@ -66,7 +68,7 @@ class Model:
     def simulate(
         self,
         times: ArrayLike | None = None,
-        n_cells: int = 500,
+        n_cells: int = defaults.SIMULATED_CELLS,
         *,
         method: Method = "exact",
         hidden: bool = False,
@@ -89,8 +91,8 @@ class Model:
             Counts in `X`, with `layers["protein"]` and `obs["time"]`.
         """
         locate(method, get_args(Method), "method")
-        recorded = recorded_times(self.system, times, n_cells)
-        plan = make_plan(self.system, perturbation)
+        recorded = check_request(self.system, times, n_cells)
+        plan = make_plan(self.system, perturbation, until=recorded[-1])
         _, protocol = make_protocols(self.system, plan)
         with reporting(progress) as report:
             simulation = simulate_experiment(
@@ -110,7 +112,7 @@ class Model:
         self,
         *,
         times: ArrayLike | None = None,
-        n_cells: int = 1536,
+        n_cells: int = defaults.PERTURBED_CELLS,
         rng: Seed = 0,
         progress: bool | Progress = True,
         **perturbation: Unpack[PerturbationOptions],
@@ -120,8 +122,8 @@ class Model:
         Returns:
             The change in every gene (`genes`) and in every cell type's share (`fates`).
         """
-        recorded = recorded_times(self.system, times, n_cells, _FEWEST_COMPARED_CELLS)
-        plan = make_plan(self.system, perturbation)
+        recorded = check_request(self.system, times, n_cells, _FEWEST_COMPARED_CELLS)
+        plan = make_plan(self.system, perturbation, until=recorded[-1])
         if not (plan.interventions or plan.stimulus):
             raise InputError("Name something to perturb, as with --ko GENE (ko=) or --oe (oe=).")
         with reporting(progress) as report:
@@ -136,7 +138,7 @@ class Model:
         pairs: bool = False,
         genes: Iterable[str] | None = None,
         time: float | None = None,
-        n_cells: int = 768,
+        n_cells: int = defaults.SCREENED_CELLS,
         rng: Seed = 0,
         progress: bool | Progress = True,
     ) -> pd.DataFrame:
@@ -145,14 +147,16 @@ class Model:
         Args:
             target: A cell type, whose change of share is the `effect`. By default the effect is
                 the length of the shift in the other genes' mean log1p counts.
-            pairs: Also look for pairs that do more than their parts. They come first.
+            pairs: Also look for pairs that do more than their parts. Those found come first.
             genes: The genes to try. By default, all.
             time: When to read the effect. By default, the last measured time.
             n_cells: Cells for each condition.
         """
         wanted = self.times[-1] if time is None else time
-        (read_at,) = recorded_times(self.system, [wanted], n_cells, _FEWEST_COMPARED_CELLS)
-        tried = make_plan(self.system, {"ko": self.genes if genes is None else genes}).genes
+        (read_at,) = check_request(self.system, [wanted], n_cells, _FEWEST_COMPARED_CELLS)
+        tried = make_plan(
+            self.system, {"ko": self.genes if genes is None else genes}, until=np.inf
+        ).genes
         if read_at == self.times[0] or len(tried) < 1 + pairs:
             raise InputError("A screen needs a time after the first, and a gene (two for pairs).")
         with reporting(progress) as report:
@@ -184,7 +188,7 @@ class Model:
     def _reference(self) -> Reference:
         """With no real cells, the model's own wild type stands in for them."""
         course = read_course(self.simulate(n_cells=200, progress=False), ReadOptions())
-        return make_reference(self.system, course, seed=0)
+        return make_reference(self.system, course, course.depth, seed=0)
 
     def __repr__(self) -> str:
         first, *_, last = self.times

@@ -36,7 +36,7 @@ def reporting(progress: bool | Progress) -> Iterator[Progress]:
         yield progress
         return
     console = rich.console.Console(stderr=True)
-    if not (progress and console.is_terminal):
+    if not (progress and (console.is_terminal or console.is_jupyter)):
         yield silent
         return
     columns = "{task.description}", rich.progress.BarColumn(), rich.progress.TimeElapsedColumn()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import burstflow as bf
+from burstflow import defaults
 from burstflow.cli import arguments as arg
 from burstflow.cli.process import progress_display
 
@@ -21,7 +22,7 @@ _ROWS_SHOWN = 10
 def simulate(
     model: arg.ModelFile,
     out: Annotated[Path, Option(help="The .h5ad file to write.")],
-    cells: arg.Cells = 500,
+    cells: arg.Cells = defaults.SIMULATED_CELLS,
     times: arg.Times = None,
     ko: arg.KnockOuts = None,
     protein_ko: arg.ProteinKnockOuts = None,
@@ -56,7 +57,7 @@ def perturb(
     end: arg.End = None,
     stimulus: arg.StimulusChanges = None,
     times: arg.Times = None,
-    cells: arg.Cells = 1536,
+    cells: arg.Cells = defaults.PERTURBED_CELLS,
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
@@ -85,7 +86,7 @@ def screen(
     time: Annotated[
         float | None, Option(help="When to read the effect.", show_default="last time")
     ] = None,
-    cells: Annotated[int, Option(help="Cells for each condition.")] = 768,
+    cells: Annotated[int, Option(help="Cells for each condition.")] = defaults.SCREENED_CELLS,
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
@@ -106,7 +107,13 @@ def screen(
     shown = table.filter(
         ["condition", "effect", "lower", "upper", "synergy", "extrapolated", "unknown"]
     )
-    print(shown.head(_ROWS_SHOWN).to_string(index=False, float_format="{:.3f}".format))
+    for _, rows in shown.groupby(table["condition"].str.contains(" + ", regex=False)):
+        best = rows.head(_ROWS_SHOWN).dropna(axis=1)
+        print(best.to_string(index=False, float_format="{:.3f}".format))
+    if target is not None:
+        print(
+            f"The forest names {table['label_accuracy'].iloc[0]:.0%} of unseen real cells rightly."
+        )
     print(f"Wrote {len(table)} conditions to {path}")
 
 

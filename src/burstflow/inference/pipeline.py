@@ -1,6 +1,7 @@
 """The whole inference, stage by stage."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -8,6 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from burstflow.inference.calibration.ensemble import (
+    HELD_OUT_SHARE,
     Calibration,
     CalibrationSettings,
     Calibrator,
@@ -22,14 +24,13 @@ from burstflow.inference.last_pass import run_last_pass
 from burstflow.inference.loop import Convergence, LoopSettings, run_loop
 from burstflow.inference.mixture import Mixture, fit_mixture
 from burstflow.inference.paper import finish_by_rates
-from burstflow.inference.snapshots import Panel, Snapshots, sample_panel
+from burstflow.inference.snapshots import Panel, Snapshots, hold_out, sample_panel
 from burstflow.model.ensemble import Ensemble, mean_member
 from burstflow.model.parameters import Kinetics, stack
 from burstflow.progress import Progress, silent
 
-# More cells of one time than these barely change the loop's network, or calibration's moments.
+# More cells of one time than these barely change the mixture or the loop's network.
 _LOOP_CELLS = 512
-_CALIBRATION_CELLS = 2048
 
 
 class DecayRates(NamedTuple):
@@ -89,28 +90,28 @@ def _by_calibration(
     rng: np.random.Generator,
     progress: Progress,
 ) -> tuple[Ensemble, Inference]:
-    panel, mixture, kinetics = _fit_modes(snapshots, rates, rng, progress)
+    training, held_out = hold_out(snapshots, HELD_OUT_SHARE, rng)
+    panel, mixture, kinetics = _fit_modes(training, rates, rng, progress)
     anchor = make_anchor(mixture, kinetics, panel.conditions.stimulus)
-    calibrator = Calibrator(
-        snapshots, sample_panel(snapshots, _CALIBRATION_CELLS, rng), anchor, settings, rng, progress
-    )
+    calibrator = Calibrator(anchor, settings, rng, progress)
+    try_start = partial(calibrator.try_start, training, held_out)
     start = without_edges(anchor, len(snapshots.times))
-    trials = calibrator.try_start(start, settings.empty_penalties, 0, "Calibrating from no edges")
+    trials = try_start(start, settings.empty_penalties, 0, "Calibrating from no edges")
 
     # The loop comes second, so that it does not take hidden depth for regulation, nor rely on the
     # overall speed of the given rates.
     scout = best_trial(trials)
     learnt, depth = scout.descent.unknowns, scout.member.hidden_depth
     sped = DecayRates(*(rate * np.exp(learnt.log_speed) for rate in rates))
-    evened = with_hidden_depth(snapshots, depth.log_mean, float(depth.spread))
+    evened = with_hidden_depth(training, depth.log_mean, float(depth.spread))
     panel, mixture, kinetics = _fit_modes(evened, sped, rng, progress)
     loop = run_loop(panel, mixture, kinetics, loop_settings, rng, progress)
     start = with_loop_network(learnt, anchor, loop.network, mixture)
-    trials += calibrator.try_start(
-        start, settings.loop_penalties, float(depth.spread), "Calibrating from the loop's network"
+    trials += try_start(
+        start, settings.loop_penalties, float(depth.spread), "Calibrating from the loop"
     )
-    ensemble, calibration = calibrator.grow_ensemble(trials)
 
+    ensemble, calibration = calibrator.grow_ensemble(snapshots, trials)
     lineages = simulate_like(snapshots, ensemble, calibration.n_steps, rng)
     hidden = trace_cells(snapshots, lineages, mean_member(ensemble), rng, progress)
     return ensemble, Inference(mixture, loop.convergence, calibration, hidden)

@@ -1,6 +1,6 @@
 """The data as inference sees them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import equinox as eqx
 import numpy as np
@@ -82,3 +82,23 @@ def depth_quantiles(snapshots: Snapshots, n_values: int) -> Float[np.ndarray, "t
     return np.stack(
         [np.quantile(snapshots.depth[span], shares, method="nearest") for span in snapshots.spans]
     )
+
+
+def hold_out(
+    snapshots: Snapshots, share: float, rng: np.random.Generator
+) -> tuple[Snapshots, Snapshots]:
+    """The cells to learn from, and a random share of each time's cells to judge by."""
+    n_held = np.ceil(share * snapshots.sizes).astype(int)
+    held = np.concatenate(
+        [rng.permutation(size) < n for size, n in zip(snapshots.sizes, n_held, strict=True)]
+    )
+
+    def part(chosen: np.ndarray, sizes: np.ndarray) -> Snapshots:
+        return replace(
+            snapshots,
+            counts=snapshots.counts[:, chosen],
+            depth=snapshots.depth[chosen],
+            sizes=sizes,
+        )
+
+    return part(~held, snapshots.sizes - n_held), part(held, n_held)

@@ -16,7 +16,9 @@ from burstflow.io.names import locate
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 _COUNTS_NAME = re.compile(r"count|^raw|^umis?$", re.IGNORECASE)
-_NOT_MATURE_COUNTS = re.compile(r"unspliced|ambiguous|nascent", re.IGNORECASE)
+_NOT_RAW_COUNTS = re.compile(
+    r"unspliced|ambiguous|nascent|imput|denois|norm|scaled|sct", re.IGNORECASE
+)
 _LARGEST_COUNT = 2**24  # Single precision holds whole numbers up to here.
 _VALUES_PER_CHECK = 2**22
 
@@ -50,7 +52,7 @@ def _places(adata: ad.AnnData, layer: str | None) -> Iterator[tuple[str, object,
         yield f"layers[{layer!r}]", adata.layers[layer], adata.var
         return
     named = [
-        name for name in layers if _COUNTS_NAME.search(name) and not _NOT_MATURE_COUNTS.search(name)
+        name for name in layers if _COUNTS_NAME.search(name) and not _NOT_RAW_COUNTS.search(name)
     ]
     named.sort(key=lambda name: (name != "counts_raw", name != "counts", name))
     if layer is None:
@@ -58,7 +60,10 @@ def _places(adata: ad.AnnData, layer: str | None) -> Iterator[tuple[str, object,
     if adata.X is not None:
         yield "X", adata.X, adata.var
     if layer is None and adata.raw is not None:
-        yield "raw.X", adata.raw.X, adata.raw.var
+        # Choosing genes leaves `.raw` as wide as it was.
+        kept = adata.raw.var_names.isin(adata.var_names)
+        if adata.var_names.isin(adata.raw.var_names).all():
+            yield "raw.X", _in_memory(adata.raw.X)[:, kept], adata.raw.var[kept]
 
 
 def _in_memory(stored: object) -> Matrix:

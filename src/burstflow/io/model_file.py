@@ -1,5 +1,6 @@
 """The model file: one AnnData, with the real cells in its usual places and the rest in `uns`."""
 
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,7 @@ def pack_model(adata: ad.AnnData, system: System, fit: Fit | None) -> ad.AnnData
     """Add to the model's own AnnData all else that is needed to rebuild the model."""
     contents: dict[str, Any] = {"format_version": FORMAT_VERSION, "system": to_tree(system)}
     if fit is not None:
+        contents["checksum"] = _checksum(adata)
         contents["fit"] = tree = to_tree(fit)
         # These are large, and the AnnData has them already.
         del tree["course"]["counts"], tree["course"]["cell_names"]
@@ -53,6 +55,8 @@ def read_model(location: Location) -> tuple[System, Fit | None]:
             f"up to format {FORMAT_VERSION}. Upgrade burstflow."
         )
     try:
+        if "fit" in contents and contents["checksum"] != _checksum(adata):
+            raise KeyError("its cells, genes or counts are not those fitted")
         system = from_tree(System, contents["system"])
         return system, _read_fit(adata, contents["fit"]) if "fit" in contents else None
     except (KeyError, IndexError) as error:
@@ -61,15 +65,15 @@ def read_model(location: Location) -> tuple[System, Fit | None]:
         ) from error
 
 
+def _checksum(adata: ad.AnnData) -> int:
+    names = "\n".join([*adata.obs_names, *adata.var_names]).encode()
+    counts = np.ascontiguousarray(adata.X, "<f4").data if isinstance(adata.X, np.ndarray) else b""
+    return zlib.crc32(counts, zlib.crc32(names))
+
+
 def _read_fit(adata: ad.AnnData, tree: dict[str, Any]) -> Fit:
     course = tree["course"]
     cells, genes = np.argsort(course["cell_order"]), np.argsort(course["gene_order"])
-    if adata.shape != (len(cells), len(genes)) or list(adata.var_names[genes]) != list(
-        course["genes"]
-    ):
-        raise KeyError("its cells or genes are not those fitted")
-    if (np.diff(adata.obs["time"].to_numpy()[cells]) < 0).any():
-        raise KeyError("its cells are in another order")
 
     def canonical(matrix: np.ndarray) -> np.ndarray:
         return matrix[np.ix_(cells, genes)]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from burstflow.errors import InputError
@@ -30,6 +31,12 @@ def locate(name: str, known: Sequence[str], kind: str) -> int:
 
 def choose_cells(cells: ArrayLike, names: np.ndarray) -> np.ndarray:
     """A mask over `names`, from names, positions or a mask."""
+    if (
+        isinstance(cells, pd.Series)
+        and cells.dtype == bool
+        and not cells.index.equals(pd.Index(names))
+    ):
+        cells = cells.index[cells]  # A mask in another order goes by its names.
     wanted, chosen = np.atleast_1d(np.asarray(cells)), np.zeros(len(names), bool)
     if wanted.dtype.kind in "biu":
         try:

@@ -75,7 +75,7 @@ def read_course(data: ad.AnnData | Location, options: ReadOptions) -> TimeCourse
         depth=(depth[cells] / depth[cells].mean()).astype(np.float32),
         cell_types=None if cell_types is None else cell_types[cells],
         clock=clock,
-        notes=(read_note, time_note, depth_note, mrna_note, protein_note),
+        notes=(read_note, time_note, _type_note(types), depth_note, mrna_note, protein_note),
     )
 
 
@@ -85,6 +85,15 @@ def _column(obs: pd.DataFrame, key: str | None, usual_keys: tuple[str, ...]) -> 
         return obs.iloc[:, locate(key, list(obs.columns), "column of obs")]
     by_lower_case = {str(name).lower(): name for name in sorted(obs.columns, key=str)}
     return next((obs[by_lower_case[usual]] for usual in usual_keys if usual in by_lower_case), None)
+
+
+def _type_note(types: pd.Series | None) -> str:
+    if types is None:
+        return "No cell types are given, so predictions use clusters."
+    missing = (
+        f"; {types.isna().sum()} cells have none, and count as 'unknown'" if types.hasnans else ""
+    )
+    return f"Cell types are obs[{types.name!r}]{missing}."
 
 
 def _gene_names(index: pd.Index) -> np.ndarray:

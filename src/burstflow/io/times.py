@@ -55,7 +55,7 @@ def _numbers(column: pd.Series) -> np.ndarray:
 def _choose_unit(key: str, unit: str | None, adata: ad.AnnData) -> tuple[str, str]:
     if unit is not None:
         return parse_unit(unit), "as given"
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", key)
+    words = re.findall(r"\d*(?:[A-Z]?[a-z]+|[A-Z]+)", key)  # The D of "3D" is no word.
     named = {_UNIT_WORDS[word.lower()] for word in words if word.lower() in _UNIT_WORDS}
     if len(named) == 1:
         return named.pop(), "from the column's name"

@@ -27,7 +27,8 @@ class Network(eqx.Module):
     @property
     def edges(self) -> Float[Array, "layers sources targets"]:
         """Every weight, with the stimuli as the first sources."""
-        return jnp.concatenate([self.stimulus_weights, self.weights], axis=-2)
+        parts = [self.stimulus_weights, self.weights]
+        return self.weights.__array_namespace__().concat(parts, axis=-2)
 
 
 class Kinetics(eqx.Module):
@@ -51,6 +52,10 @@ class Kinetics(eqx.Module):
     def peak_count(self) -> Float[Array, " genes"]:
         """Mean count at full activity and depth 1: the unit of scaled mRNA."""
         return self.peak_shape * self.burst_size
+
+    def nearest_mode(self, activity: Float[np.ndarray, "*times genes cells"]) -> np.ndarray:
+        borders = np.asarray(self.levels[:-1] + self.levels[1:]) / 2
+        return (activity[..., None] > borders.T[:, None]).sum(axis=-1, dtype=np.int8)
 
 
 class Parameters(eqx.Module):

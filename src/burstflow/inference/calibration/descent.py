@@ -53,7 +53,7 @@ def descend(
     n_steps: int,
     seed: int,
 ) -> Descent:
-    # A target's logit sums the steps of all its weights, so in a large network each must be smaller.
+    # A logit sums the steps of all its weights, so in a large network each must be smaller.
     damping = min(1, (_GENES_AT_FULL_STEP / start.edges.shape[1]) ** 0.5)
     sizes = Unknowns(**_STEP_SIZES | {"edges": damping * _STEP_SIZES["edges"]})
     adam = optax.scale_by_adam(_MOMENTUM, _MEMORY, _EPSILON)

@@ -8,11 +8,17 @@ from scipy.special import softmax
 
 from burstflow.errors import FitError
 from burstflow.inference.calibration.descent import Descent
-from burstflow.inference.calibration.evidence import gather_evidence, resample_cells, split_cells
-from burstflow.inference.calibration.grid import FEWEST_STEPS, steps_needed
+from burstflow.inference.calibration.evidence import (
+    MOST_EFFECTIVE_CELLS,
+    Evidence,
+    even_weights,
+    gather_evidence,
+    resample_cells,
+)
+from burstflow.inference.calibration.grid import FEWEST_STEPS, MOST_STEPS, steps_needed
 from burstflow.inference.calibration.problem import Run, descend_all, member_of, pose_problem
 from burstflow.inference.calibration.unknowns import Anchor, Unknowns
-from burstflow.inference.snapshots import Panel, Snapshots
+from burstflow.inference.snapshots import Snapshots, sample_panel
 from burstflow.model.ensemble import Ensemble, Member, normal_scores
 from burstflow.model.parameters import stack
 from burstflow.progress import Progress
@@ -20,6 +26,9 @@ from burstflow.progress import Progress
 # Each member's penalty on each edge is multiplied by a log-normal number of this spread. Where the
 # data cannot choose between two regulators, members then differ, as they should.
 _PENALTY_SPREAD = 0.3
+# More cells of one time than these barely change its moments.
+_MOST_CELLS_PER_TIME = 2048
+HELD_OUT_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,8 @@ class Calibration:
     """Trials and members that were dropped."""
     n_steps: int
     """Of the stepped simulator, for the members."""
+    steps_suffice: bool
+    """False if the fitted rates call for more steps than the limit."""
 
 
 @dataclass(frozen=True)
@@ -56,24 +67,28 @@ class Trial:
 
 @dataclass(frozen=True)
 class Calibrator:
-    snapshots: Snapshots
-    panel: Panel
     anchor: Anchor
     settings: CalibrationSettings
     rng: np.random.Generator
     progress: Progress
 
     def try_start(
-        self, start: Unknowns, penalties: tuple[float, ...], depth_spread: float, stage: str
+        self,
+        training: Snapshots,
+        held_out: Snapshots,
+        start: Unknowns,
+        penalties: tuple[float, ...],
+        depth_spread: float,
+        stage: str,
     ) -> list[Trial]:
-        """Fit four cells in five with each penalty, and score the fits on the other cells."""
-        problem = pose_problem(self.snapshots, self.anchor, depth_spread, FEWEST_STEPS, self.rng)
-        training, held_out = (
-            gather_evidence(self.panel, weights, self.anchor) for weights in split_cells(self.panel)
+        """Fit the training cells with each penalty, and score the fits on the held-out ones."""
+        problem = pose_problem(training, self.anchor, depth_spread, FEWEST_STEPS, self.rng)
+        learn, judge = (
+            self._weigh(training, 1 - HELD_OUT_SHARE),
+            self._weigh(held_out, HELD_OUT_SHARE),
         )
         runs = [
-            Run(start, training, held_out, np.full(start.edges.shape, penalty))
-            for penalty in penalties
+            Run(start, learn, judge, np.full(start.edges.shape, penalty)) for penalty in penalties
         ]
         descents = descend_all(
             runs, problem, self.settings.trial_steps, self.rng, self.progress, stage
@@ -83,14 +98,16 @@ class Calibrator:
             for penalty, descent in zip(penalties, descents, strict=True)
         ]
 
-    def grow_ensemble(self, trials: list[Trial]) -> tuple[Ensemble, Calibration]:
+    def grow_ensemble(
+        self, snapshots: Snapshots, trials: list[Trial]
+    ) -> tuple[Ensemble, Calibration]:
         """Carry on from the trials that predict best, each member on its own sample of cells."""
         losses = _losses([trial.descent for trial in trials])
         best, n_members = best_trial(trials).member, self.settings.members
         # The grid is rebuilt for the fitted speed, and the starting cells for the fitted depth.
-        n_steps = steps_needed(self.snapshots.times[-1], best.parameters.kinetics)
+        n_steps = steps_needed(snapshots.times[-1], best.parameters.kinetics)
         problem = pose_problem(
-            self.snapshots, self.anchor, float(best.hidden_depth.spread), n_steps, self.rng
+            snapshots, self.anchor, float(best.hidden_depth.spread), n_steps, self.rng
         )
 
         parents = _choose_parents(losses, n_members, len(self.anchor.peak_count))
@@ -98,11 +115,11 @@ class Calibrator:
             normal_scores(n_members), (*trials[0].descent.unknowns.edges.shape, n_members)
         )
         factors = np.exp(_PENALTY_SPREAD * np.moveaxis(self.rng.permuted(scores, axis=-1), -1, 0))
-        runs = []
+        panel, runs = sample_panel(snapshots, _MOST_CELLS_PER_TIME, self.rng), []
         for parent, weights, factor in zip(
-            parents, resample_cells(self.panel, n_members, self.rng), factors, strict=True
+            parents, resample_cells(panel, n_members, self.rng), factors, strict=True
         ):
-            trial, evidence = trials[parent], gather_evidence(self.panel, weights, self.anchor)
+            trial, evidence = trials[parent], gather_evidence(panel, weights, self.anchor)
             runs.append(Run(trial.descent.unknowns, evidence, evidence, trial.penalty * factor))
         fits = descend_all(
             runs,
@@ -119,10 +136,17 @@ class Calibrator:
             members=np.bincount(parents[kept], minlength=len(trials)),
             diverged=int(np.isinf(losses).sum() + (~kept).sum()),
             n_steps=len(problem.grid.steps.durations),
+            steps_suffice=n_steps <= MOST_STEPS,
         )
         return stack(
             [member_of(fits[index].unknowns, problem) for index in np.flatnonzero(kept)]
         ), record
+
+    def _weigh(self, cells: Snapshots, share: float) -> Evidence:
+        panel = sample_panel(cells, _MOST_CELLS_PER_TIME, self.rng)
+        return gather_evidence(
+            panel, even_weights(panel, share * MOST_EFFECTIVE_CELLS), self.anchor
+        )
 
 
 def best_trial(trials: list[Trial]) -> Trial:

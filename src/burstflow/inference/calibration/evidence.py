@@ -1,4 +1,4 @@
-"""The cells as calibration weighs them: split for validation, or resampled for the ensemble."""
+"""The cells as calibration weighs them."""
 
 import equinox as eqx
 import numpy as np
@@ -12,7 +12,6 @@ from burstflow.inference.snapshots import Panel
 # No model is exactly right. If every cell counted in full, enough of them would turn the smallest
 # misfit into confident edges. So a time never weighs more than this many cells.
 MOST_EFFECTIVE_CELLS = 400
-_HELD_OUT_EVERY = 5
 
 CellWeights = Float[np.ndarray, "times width"]
 
@@ -34,20 +33,13 @@ def gather_evidence(panel: Panel, weights: CellWeights, anchor: Anchor) -> Evide
     )
 
 
-def split_cells(panel: Panel) -> tuple[CellWeights, CellWeights]:
-    """Weights for training and for validation. The panel's cells are in random order already."""
-    held_out = np.arange(panel.present.shape[1]) % _HELD_OUT_EVERY == 0
-    weights = _capped(panel)
-    return weights * ~held_out, weights * held_out
-
-
 def resample_cells(panel: Panel, n_members: int, rng: np.random.Generator) -> list[CellWeights]:
     """A subsample for each member, as noisy as a bootstrap of the effective size.
 
     That takes half of a time's cells, or fewer past the cap. Every cell goes to as many members as
     any other, so the noise spreads the members out and cancels from their mean.
     """
-    weights = _capped(panel)
+    weights = even_weights(panel)
     share = weights[:, :1] / (1 + weights[:, :1])
     turns = np.arange(n_members)[:, None, None] + rng.random(weights.shape)
     taken = rng.permuted(turns < n_members * share, axis=0)
@@ -56,6 +48,6 @@ def resample_cells(panel: Panel, n_members: int, rng: np.random.Generator) -> li
     return list(drawn * (weights.sum(axis=1) / drawn.sum(axis=2))[..., None])
 
 
-def _capped(panel: Panel) -> CellWeights:
+def even_weights(panel: Panel, most_cells: float = MOST_EFFECTIVE_CELLS) -> CellWeights:
     present = np.asarray(panel.present)
-    return present * np.minimum(1, MOST_EFFECTIVE_CELLS / present.sum(axis=1, keepdims=True))
+    return present * np.minimum(1, most_cells / present.sum(axis=1, keepdims=True))

@@ -29,13 +29,13 @@ def steps_needed(duration: float, kinetics: Kinetics) -> int:
     pace = np.maximum(
         kinetics.mrna_decay / _MRNA_LIFETIMES, kinetics.protein_decay / _PROTEIN_LIFETIMES
     )
-    return int(np.clip(duration * np.quantile(pace, 0.8), FEWEST_STEPS, MOST_STEPS))
+    return max(int(duration * np.quantile(pace, 0.8)), FEWEST_STEPS)
 
 
 def make_grid(times: Float[np.ndarray, " times"], protocol: Protocol, n_steps: int) -> Grid:
-    """At least this many steps and one for each gap, with the longest as short as can be."""
+    """This many steps, up to the limit but one for each gap; the longest as short as can be."""
     gaps = np.diff(times)
-    total = _STEP_MULTIPLE * int(np.ceil(max(n_steps, len(gaps)) / _STEP_MULTIPLE))
+    total = _STEP_MULTIPLE * int(np.ceil(max(min(n_steps, MOST_STEPS), len(gaps)) / _STEP_MULTIPLE))
     per_gap = np.ones(len(gaps), int)
     for _ in range(total - len(gaps)):
         per_gap[np.argmax(gaps / per_gap)] += 1

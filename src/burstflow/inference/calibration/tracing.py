@@ -76,7 +76,7 @@ def trace_cells(
 
     protein, rate = np.split(state, 2)
     floor = kinetics.levels[0, :, None]
-    mode = (rate > (1 + floor) / 2).astype(np.int8)
+    mode = kinetics.nearest_mode(rate)
     return HiddenState(
         protein.clip(0), rate.clip(floor, 1), mode, real.depth, *join(links, len(real.depth))
     )

@@ -1,0 +1,6 @@
+"""Defaults that Python and the command line share."""
+
+SIMULATED_CELLS = 500
+# These two fill the simulator's batches exactly, for an ensemble of twelve.
+PERTURBED_CELLS = 1536
+SCREENED_CELLS = 768
