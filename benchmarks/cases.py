@@ -20,6 +20,6 @@ def cases() -> None:
 
     model = bf.fit(kameneva())
     print(model.perturb(ko="CHGA"), model.perturb(ko="CHGA", oe="STMN2"), sep="\n")
-    screen = model.screen("sympathoblasts", n_cells=384).rename(index=lambda row: row + 1)
+    screen = model.screen("sympathoblasts", n_cells=192).rename(index=lambda row: row + 1)
     named = screen[screen["gene"].isin(["CHGA", "STMN2", "CHGB", "HMGB2"])]
     show(f"Kameneva: rank among {len(screen)} conditions, by effect on sympathoblasts", named)

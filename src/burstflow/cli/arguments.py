@@ -32,7 +32,11 @@ DepthKey = Annotated[
 ]
 Times = Annotated[
     list[float] | None,
-    Option(help="Times to record, as in --times 0 24 96.", show_default="those measured"),
+    Option(
+        help="Times to record, as in --times 0 24 96.",
+        show_default="those measured",
+        metavar="TIME...",
+    ),
 ]
 Cells = Annotated[int, Option(help="Cells at each time.")]
 

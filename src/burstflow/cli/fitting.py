@@ -52,7 +52,10 @@ def demo(
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
-    """Fit real data and predict one perturbation: mouse stem cells from Semrau et al. 2017."""
+    """Fit real data, and predict one perturbation.
+
+    The data are mouse stem cells after retinoic acid, from Semrau et al. 2017.
+    """
     from burstflow.io.outputs import check_outputs, h5ad_writer, write_outputs
 
     names = [_MODEL, _EDGES, "simulation.h5ad", *PERTURBATION_FILES]

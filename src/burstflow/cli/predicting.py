@@ -61,7 +61,7 @@ def perturb(
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
-    """Predict a perturbation's effects, and write genes.csv and fates.csv."""
+    """Predict a perturbation, and write genes.csv and fates.csv."""
     from burstflow.io.outputs import check_outputs, write_outputs
 
     check_outputs([out / name for name in PERTURBATION_FILES], overwrite, inputs=[model])
@@ -90,7 +90,7 @@ def screen(
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
-    """Rank the knock-out and over-expression of every gene, and write screen.csv."""
+    """Rank perturbations of every gene, and write screen.csv."""
     from burstflow.io.outputs import check_outputs, csv_writer, write_outputs
 
     check_outputs([path := out / "screen.csv"], overwrite, inputs=[model])

@@ -14,7 +14,7 @@ from burstflow.arrays import Array
 from burstflow.model.conditions import Condition
 from burstflow.model.flow import decay
 from burstflow.model.parameters import Cells, Parameters
-from burstflow.model.regulation import activity
+from burstflow.model.regulation import chosen_activity
 
 _CANDIDATES_PER_DRAW = 16
 
@@ -42,9 +42,9 @@ def advance(
         cells, remaining = state
         cells = decay(cells, parameters.kinetics, jnp.minimum(candidate.wait, remaining))
         protein = condition.protein(cells.protein)
-        rate = activity(parameters, protein, condition)[candidate.gene, jnp.arange(n_cells)]
+        rate = chosen_activity(parameters, protein, condition, candidate.gene)
         fires = (candidate.wait < remaining) & (candidate.threshold < rate)
-        burst = (jnp.arange(n_genes)[:, None] == candidate.gene) * (fires * candidate.size)
+        burst = jnp.where(jnp.arange(n_genes)[:, None] == candidate.gene, fires * candidate.size, 0)
         return (
             Cells(cells.mrna + burst, protein),
             jnp.maximum(remaining - candidate.wait, 0),

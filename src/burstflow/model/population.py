@@ -18,7 +18,7 @@ from burstflow.progress import Progress, silent
 Method = Literal["exact", "ode"]
 
 # A few batch widths, so that few programs are compiled. Wider batches fall out of the cache.
-_BATCH_WIDTHS = (32, 64, 128, 256)
+_BATCH_WIDTHS = (16, 32, 64, 128, 256)
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """The burst rate. Simulators, transport, regression and calibration all call it from here."""
 
 import jax.numpy as jnp
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from burstflow.arrays import Array
 from burstflow.model.conditions import Condition
-from burstflow.model.parameters import Network, Parameters
+from burstflow.model.parameters import Network, Parameters, select
 
 # Beyond this a mode's share is 0 or 1 in single precision, and squared odds would overflow.
 _LARGEST_LOGIT = 30.0
@@ -40,3 +40,16 @@ def activity(
     """Each gene's burst rate as a share of its peak rate: the paper's `k(P) / k1`."""
     drive = logits(parameters.network, protein, condition)
     return condition.bursts(response(drive, parameters.kinetics.levels))
+
+
+def chosen_activity(
+    parameters: Parameters,
+    protein: Float[Array, "regulators cells"],
+    condition: Condition,
+    gene: Int[Array, " cells"],
+) -> Float[Array, " cells"]:
+    """The activity of one gene in each cell, which spares the others' exponentials."""
+    drive = logits(parameters.network, protein, condition)[:, gene, jnp.arange(len(gene)), None]
+    return select(condition.bursts, gene)(response(drive, parameters.kinetics.levels[:, gene]))[
+        :, 0
+    ]
