@@ -14,7 +14,7 @@ from burstflow.model.system import System
 _SMALLEST_WEIGHT = 0.5
 # A confident edge is in this share of the members, and its weight is this far from zero.
 _CONFIDENT_STABILITY = 0.9
-_CONFIDENT_DEVIATIONS = 2.0
+_CONFIDENT_DEVIATIONS = 3.0
 # Sources whose proteins correlate this much may stand in for each other; past the second figure
 # they do, whatever the ensemble prefers.
 _LOOK_ALIKE_CORRELATION = 0.85
