@@ -2,7 +2,8 @@
 
 In a simulation both the counts and the truth are known. So regressions on simulated cells tell
 what a real cell's counts imply: its proteins, its activities, and the counts of its descendant.
-The transport cost is the negative log-likelihood of a target under that last regression.
+The transport cost is the negative log-likelihood of a target under that last regression, plus
+the squared distance between its proteins and those foreseen.
 """
 
 from dataclasses import dataclass
@@ -27,7 +28,9 @@ from burstflow.progress import Progress
 _SATURATIONS = np.array([0.5, 8], np.float32)
 _RIDGE = 0.002
 _RESIDUAL_FLOOR = 0.005
-# At 1 the coupling would be the model's own posterior. Lower, it leans to the likeliest links.
+# A miss in the protein, which is what a cell passes on, costs extra on this scale.
+_PROTEIN_SCALE = 0.2
+# At 1 the coupling would be near the model's posterior. Lower, it leans to the likeliest links.
 _TEMPERATURE = 0.2
 
 
@@ -66,12 +69,10 @@ def trace_cells(
         truth = np.concatenate([lineages.protein[time], lineages.activity[time]])
         state[:, span] = _regress(known, truth)(seen)
         if time + 1 < len(real.spans):
-            following = features(simulated, time + 1)
-            foresee = _regress(known, following)
-            whiten = _whitening(following - foresee(known))
-            links += _couple(
-                real, time, whiten @ foresee(seen), whiten @ features(real, time + 1), rng
+            departing, arriving = _embeddings(
+                known, features(simulated, time + 1), lineages.protein[time + 1]
             )
+            links += _couple(real, time, departing(seen), arriving(features(real, time + 1)), rng)
         progress("Tracing every cell", time + 1, len(real.spans))
 
     protein, rate = np.split(state, 2)
@@ -90,9 +91,16 @@ def _regress(features: np.ndarray, outputs: np.ndarray) -> _Regression:
     return _Regression(slope, outputs.mean(axis=1, keepdims=True) - slope @ centre)
 
 
-def _whitening(residuals: np.ndarray) -> Float[np.ndarray, "features features"]:
-    root = linalg.cholesky(np.cov(residuals) + _RESIDUAL_FLOOR * np.eye(len(residuals)), lower=True)
-    return np.asarray(linalg.inv(root), np.float32)
+def _embeddings(
+    before: np.ndarray, after: np.ndarray, later_protein: np.ndarray
+) -> tuple[_Regression, _Regression]:
+    """Maps of a source's and of a target's features. Half their squared distance is the cost."""
+    residuals = after - _regress(before, after)(before)
+    root = linalg.cholesky(np.cov(residuals) + _RESIDUAL_FLOOR * np.eye(len(after)), lower=True)
+    whiten, protein = linalg.inv(root), _regress(after, later_protein / _PROTEIN_SCALE)
+    intercept = np.vstack([np.zeros((len(after), 1)), protein.intercept])
+    arriving = _Regression(np.vstack([whiten, protein.slope]), intercept)
+    return _regress(before, arriving(after)), arriving
 
 
 def _couple(
