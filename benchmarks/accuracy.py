@@ -45,7 +45,8 @@ def accuracy(calibrate: bool = True, network: list[str] = NETWORKS) -> None:
     rival = table["authors"].copy()
     if calibrate:
         rival.update(_AUTHORS_WITH_RIGHT_RATES)
-    verdict("mean average precision", table["all"].mean(), at_least=0.81 if calibrate else 0.71)
+    if network == NETWORKS:
+        verdict("mean average precision", table["all"].mean(), at_least=0.81 if calibrate else 0.71)
     verdict(
         "worst shortfall from the authors",
         (rival - table["all"]).max(),

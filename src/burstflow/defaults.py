@@ -3,4 +3,4 @@
 SIMULATED_CELLS = 500
 # These two fill the simulator's batches exactly, for an ensemble of twelve.
 PERTURBED_CELLS = 1536
-SCREENED_CELLS = 768
+SCREENED_CELLS = 384

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float
 
+from burstflow.analysis.paired import Counts
 from burstflow.io.course import TimeCourse
 
 _MOST_REAL_CELLS = 3000
@@ -12,7 +13,7 @@ _MOST_JUDGED_CELLS = 1000
 # A gene that hardly varies in the data is not measured on a finer scale than this.
 _SMALLEST_SCALE = 0.25
 _USUAL_SHARE = 0.95
-# Real cells give 5% by construction.
+# Real and wild-type cells give at most 5% by construction.
 EXTRAPOLATED_SHARE = 0.25
 
 
@@ -24,22 +25,26 @@ class Measured:
     scale: Float[np.ndarray, " genes"]
 
     def share_outside(
-        self, counts: Int[np.ndarray, "times cells genes"], targeted: Bool[np.ndarray, " genes"]
+        self, counts: Counts, wild: Counts, targeted: Bool[np.ndarray, " genes"]
     ) -> Float[np.ndarray, " times"]:
-        """The cells that are further from any real cell than 95% of real cells are from another.
+        """The cells that are further from any real cell than 95% of real and of wild-type cells.
 
+        The wild type counts so that the model's own misfit does not mark every perturbation.
         Targeted genes are left out, since they are outside by design.
         """
         real = self.cells * ~targeted
         among_real = _squared_distances(real[:_MOST_JUDGED_CELLS], real)
         np.fill_diagonal(among_real, np.inf)
         usual = np.quantile(among_real.min(axis=1), _USUAL_SHARE) + 1e-3
-        judged = (np.log1p(counts[:, :_MOST_JUDGED_CELLS]) / self.scale * ~targeted).astype(
-            np.float32
-        )
-        return np.array(
-            [(_squared_distances(cells, real).min(axis=1) > usual).mean() for cells in judged]
-        )
+
+        def nearest(counts: Counts) -> Float[np.ndarray, "times cells"]:
+            judged = np.log1p(counts[:, :_MOST_JUDGED_CELLS], dtype=np.float32) / self.scale
+            return np.array(
+                [_squared_distances(cells * ~targeted, real).min(axis=1) for cells in judged]
+            )
+
+        limit = np.maximum(usual, np.quantile(nearest(wild), _USUAL_SHARE, axis=1))
+        return np.asarray((nearest(counts) > limit[:, None]).mean(axis=1))
 
 
 def measured_cells(course: TimeCourse, rng: np.random.Generator) -> Measured:

@@ -23,6 +23,7 @@ from burstflow.progress import Progress, silent
 
 _CELLS_PER_TYPE = 100
 _REPLICATES = 5
+_NOTABLE_CHANGE = 0.05
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class Perturbation:
         last = self.fates["time"].max()
         fates, genes = (table[table["time"] == last] for table in (self.fates, self.genes))
         shares = fates.set_index("cell_type").loc[:, "data":"upper"].rename_axis(None)
-        moved = genes[~genes["targeted"] & (genes["lower"] * genes["upper"] > 0)]
+        clear = (genes["lower"] * genes["upper"] > 0) & (genes["change"].abs() > _NOTABLE_CHANGE)
+        moved = genes[clear & ~genes["targeted"]]
         moved = moved.sort_values("change", key=np.abs, ascending=False)
         changes = map("{} ({:+.2f})".format, moved["gene"], moved["change"])
         chi_squared, spread = fates[["chi_squared", "chi_squared_spread"]].iloc[0]
@@ -85,7 +87,7 @@ def predict_perturbation(
     control = run_control(system, wild_protocol, system.clock.hours(times), n_cells, seed, progress)
     counts = control.counts_under(protocol, progress)
     targeted = plan.targeted(system)
-    outside = reference.measured.share_outside(counts, targeted)
+    outside = reference.measured.share_outside(counts, control.counts, targeted)
     unknown, accuracy = (
         tuple(sorted(plan.genes & reference.unseen_genes)),
         reference.labeller.accuracy,

@@ -63,16 +63,17 @@ def _try(
     effect = estimate_mean(
         gauge.effect(gauge.without(changes, targeted)), control.population.member
     )
-    # A length cannot be negative, though its unbiased estimate can.
-    lowest = 0 if gauge.target is None else -1
+    # An estimate can stray past what a length, or a change of share, can be.
+    possible = (0, np.inf) if gauge.target is None else (-1, 1)
+    outside = reference.measured.share_outside(counts, control.counts, targeted)[0]
     row: Row = {
         "condition": str(plan),
         "gene": plan.interventions[0].gene,
         "kind": plan.interventions[0].kind,
-        "effect": np.maximum(effect.mean, lowest),
-        "lower": np.maximum(effect.lower, lowest),
-        "upper": np.maximum(effect.upper, lowest),
-        "extrapolated": reference.measured.share_outside(counts, targeted)[0] > EXTRAPOLATED_SHARE,
+        "effect": np.clip(effect.mean, *possible),
+        "lower": np.clip(effect.lower, *possible),
+        "upper": np.clip(effect.upper, *possible),
+        "extrapolated": outside > EXTRAPOLATED_SHARE,
         "unknown": bool(plan.genes & reference.unseen_genes),
     }
     if gauge.target is not None:
