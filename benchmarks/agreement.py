@@ -1,7 +1,5 @@
 """Whether the stepped simulator, which calibration fits, agrees with the exact one."""
 
-from dataclasses import replace
-
 import jax
 import numpy as np
 import pandas as pd
@@ -24,7 +22,7 @@ def simulator_gaps(model: bf.FittedModel) -> pd.Series:
 
     Features run from 0 to 1. Sampling alone gives a mean gap of about 0.007, and a largest of 0.02.
     """
-    system = replace(model.system, ensemble=select(model.system.ensemble, slice(1)))
+    system = model.system.for_member(0)
     parameters, rng = select(system.ensemble.parameters, 0), np.random.default_rng(0)
     hours, unit = system.clock.hours(system.clock.times), parameters.kinetics.peak_count
     exact = simulate_population(system, system.protocol, hours, _CELLS, rng).cells

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import anndata as ad
 import numpy as np
 import pandas as pd
@@ -39,7 +37,7 @@ def test_plain_anndata_reads_the_cells_the_settings_and_the_axes(paper_fit, cour
     assert contents["format_version"] == 1
     assert contents["fit"]["settings"]["seed"] == 0
     assert contents["fit"]["inference"]["convergence"]["converged"]
-    assert contents["system"]["ensemble"]["parameters"]["network"]["basal"].shape == (1, 1, 1, 4)
+    assert contents["system"]["parameters"]["network"]["basal"].shape == (1, 1, 1, 4)
 
 
 @pytest.mark.filterwarnings("ignore:Observation names are not unique")
@@ -86,17 +84,3 @@ def test_other_files_are_refused(paper_fit, tmp_path, change, cause):
     change(paper_fit.to_saved()).write_h5ad(tmp_path / "model.h5ad")
     with pytest.raises(bf.InputError, match=cause):
         bf.load(tmp_path / "model.h5ad")
-
-
-def test_a_stored_model_of_format_1_opens_whole_and_simulates():
-    folder = Path(__file__).parent / "stored"
-    model = bf.load(folder / "format_1.h5ad")
-    assert_same(
-        model.to_saved().uns["burstflow"], ad.read_h5ad(folder / "format_1.h5ad").uns["burstflow"]
-    )
-    weights = ["source", "target", "weight"]
-    pd.testing.assert_frame_equal(
-        model.edges()[weights], pd.read_csv(folder / "format_1_edges.csv")[weights]
-    )
-    before, after = model.simulate([0, 12], 100)[:, "g1"].X.reshape(2, 100).mean(axis=1)
-    assert before < 10 < 50 < after

@@ -146,9 +146,11 @@ def _fate_changes(
     change = estimate_mean(perturbed - wild, control.population.member)
 
     measured = course.clock.hours(course.clock.times)
+    untreated = course.design.untreated(control.system.samples[0].name)
     data = np.full(change.mean.shape, np.nan)
     for row, column in np.argwhere(control.population.hours[:, None] == measured):
-        data[row] = labeller.shares(labeller.real[course.time_index == column])
+        if (alike := untreated & (course.time_index == column)).any():
+            data[row] = labeller.shares(labeller.real[alike])
 
     fifths = zip(
         np.array_split(perturbed, _REPLICATES), np.array_split(single, _REPLICATES), strict=True

@@ -8,6 +8,7 @@ from burstflow.analysis.cell_types import Labeller, train_labeller
 from burstflow.analysis.novelty import Measured, measured_cells
 from burstflow.analysis.variation import varying_genes
 from burstflow.io.course import TimeCourse
+from burstflow.io.model_file import Fit
 from burstflow.model.system import System
 
 
@@ -18,6 +19,10 @@ class Reference:
     measured: Measured
     unseen_genes: frozenset[str]
     """Genes that never vary in the data, so that nothing is known of what they regulate."""
+
+
+def fitted_reference(system: System, fit: Fit) -> Reference:
+    return make_reference(system, fit.course, fit.inference.hidden.depth, fit.settings.seed)
 
 
 def make_reference(system: System, course: TimeCourse, depth: np.ndarray, seed: int) -> Reference:

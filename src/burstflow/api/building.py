@@ -8,9 +8,10 @@ import pandas as pd
 
 from burstflow.api.model import Model
 from burstflow.errors import InputError
+from burstflow.io.design import ONLY_SAMPLE
 from burstflow.io.names import listing, locate
 from burstflow.model.conditions import step_stimulus
-from burstflow.model.ensemble import Member, no_hidden_depth
+from burstflow.model.ensemble import no_hidden_depth
 from burstflow.model.parameters import (
     DEFAULT_MRNA_DECAY,
     DEFAULT_PROTEIN_DECAY,
@@ -20,7 +21,7 @@ from burstflow.model.parameters import (
     Parameters,
     stack,
 )
-from burstflow.model.system import STIMULUS, Clock, System
+from burstflow.model.system import STIMULUS, Clock, Sample, System
 
 PerGene: TypeAlias = float | Sequence[float] | np.ndarray | Mapping[str, float] | pd.Series
 """One value for all genes, one for each in order, or one for each by name."""
@@ -83,17 +84,23 @@ def from_weights(
         levels=np.stack([per_gene("floor", floor, 0, 1), np.ones(len(names), np.float32)]),
     )
     network = Network(weights[:, 1:], weights[:, :1], per_gene("basal", basal, -1e9)[None, None])
-    empty = np.zeros((len(names), 1), np.float32)
-    member = Member(Parameters(network, kinetics), Cells(empty, empty), no_hidden_depth(len(hours)))
+    empty = np.zeros((1, len(names), 1), np.float32)
+    sample = Sample(
+        name=ONLY_SAMPLE,
+        protocol=step_stimulus(len(names)),
+        depths=np.ones((len(hours), 1), np.float32),
+        start=Cells(empty, empty),
+        hidden_depth=stack([no_hidden_depth(len(hours))]),
+        gain=np.ones((1, len(names)), np.float32),
+    )
     return Model(
         System(
             genes=ordered,
             gene_order=np.argsort(by_name),
             stimuli=(STIMULUS,),
-            ensemble=stack([member]),
-            protocol=step_stimulus(len(names)),
+            parameters=stack([Parameters(network, kinetics)]),
+            samples=(sample,),
             clock=Clock(hours, "h"),
-            depths=np.ones((len(hours), 1), np.float32),
             burn_in=float(burn_in),
         )
     )

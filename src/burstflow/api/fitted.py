@@ -10,12 +10,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from burstflow import defaults
 from burstflow.analysis.cell_types import name_cells
 from burstflow.analysis.edges import edge_table
 from burstflow.analysis.export import fitted_adata
 from burstflow.analysis.fates import couplings_by_gap, fate_probabilities, trace
 from burstflow.analysis.quality import FitQuality, assess_fit
-from burstflow.analysis.reference import Reference, make_reference
+from burstflow.analysis.reference import Reference, fitted_reference
+from burstflow.analysis.replay import replay_experiment
+from burstflow.analysis.simulation import check_request
 from burstflow.analysis.summary import summarise
 from burstflow.api.model import Model
 from burstflow.api.options import Seed, generator_from, reporting
@@ -56,6 +59,21 @@ class FittedModel(Model):
         """Simulate freely, and measure the distance to the real cells beside its floor."""
         with reporting(progress) as report:
             return assess_fit(self.system, self.fit.course, generator_from(rng), report)
+
+    def replay(
+        self,
+        n_cells: int = defaults.SIMULATED_CELLS,
+        *,
+        rng: Seed = 0,
+        progress: bool | Progress = True,
+    ) -> ad.AnnData:
+        """Simulate the experiment as it was measured: `n_cells` at each time, which are shared
+        among the samples and the treatments as the real cells are."""
+        check_request(self.system, None, n_cells)
+        with reporting(progress) as report:
+            return replay_experiment(
+                self.system, self.fit.course, n_cells, generator_from(rng), report
+            )
 
     def summary(self, *, progress: bool | Progress = True) -> str:
         """What was read and assumed, how the fit ended, and how well it gives back the data."""
@@ -101,9 +119,7 @@ class FittedModel(Model):
 
     @cached_property
     def _reference(self) -> Reference:
-        return make_reference(
-            self.system, self.fit.course, self.fit.inference.hidden.depth, self.fit.settings.seed
-        )
+        return fitted_reference(self.system, self.fit)
 
     def _trace(self, cells: ArrayLike, forwards: bool) -> pd.Series:
         course = self.fit.course

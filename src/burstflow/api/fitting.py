@@ -1,25 +1,17 @@
 """Fitting a model to a time course, and opening a saved one."""
 
-from importlib.metadata import version
-
 import anndata as ad
 
+from burstflow.api.assembly import fit_course
 from burstflow.api.fitted import FittedModel
 from burstflow.api.model import Model
 from burstflow.api.options import Seed, reporting, seed_from
 from burstflow.inference.calibration.ensemble import CalibrationSettings
-from burstflow.inference.pipeline import DecayRates, Settings, infer
-from burstflow.inference.snapshots import depth_quantiles
-from burstflow.io.course import TimeCourse
+from burstflow.inference.pipeline import Settings
 from burstflow.io.files import Location
-from burstflow.io.model_file import Fit, read_model
+from burstflow.io.model_file import read_model
 from burstflow.io.reading import ReadOptions, read_course
-from burstflow.model.conditions import step_stimulus
-from burstflow.model.system import STIMULUS, System
 from burstflow.progress import Progress
-
-_DEPTH_QUANTILES = 200
-_RECORDED_PACKAGES = ("burstflow", "jax", "jaxlib", "numpy", "scipy", "anndata")
 
 
 def fit(
@@ -54,21 +46,7 @@ def fit(
     settings = Settings(seed_from(rng), CalibrationSettings() if calibrate else None)
     course = read_course(data, ReadOptions(time_key, time_unit, layer, cell_type_key, depth_key))
     with reporting(progress) as report:
-        return fit_course(course, settings, report)
-
-
-def fit_course(course: TimeCourse, settings: Settings, progress: Progress) -> FittedModel:
-    protocol = step_stimulus(len(course.genes))
-    snapshots = course.snapshots(protocol)
-    ensemble, inference = infer(
-        snapshots, DecayRates(course.mrna_decay, course.protein_decay), settings, progress
-    )
-    depths = depth_quantiles(snapshots, _DEPTH_QUANTILES)
-    system = System(
-        course.genes, course.gene_order, (STIMULUS,), ensemble, protocol, course.clock, depths
-    )
-    versions = tuple(f"{name}=={version(name)}" for name in _RECORDED_PACKAGES)
-    return FittedModel(system, Fit(course, settings, inference, versions))
+        return fit_course(course, None, settings, report)
 
 
 def load(path: Location) -> Model:

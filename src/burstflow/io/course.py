@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from burstflow.inference.snapshots import Snapshots, spans_of
+from burstflow.io.design import Design
 from burstflow.model.conditions import Protocol
 from burstflow.model.system import Clock
 
@@ -20,6 +21,8 @@ class TimeCourse:
     """Indexing by this puts the genes back in the user's order."""
     mrna_decay: Float[np.ndarray, " genes"]
     protein_decay: Float[np.ndarray, " genes"]
+    reasons: tuple[str, ...]
+    """Why each gene is in the network."""
 
     cell_names: np.ndarray
     cell_order: Int[np.ndarray, " cells"]
@@ -29,6 +32,7 @@ class TimeCourse:
     depth: Float[np.ndarray, " cells"]
     cell_types: np.ndarray | None
 
+    design: Design
     clock: Clock
     notes: tuple[str, ...]
     """What was read, assumed and left out, in sentences for the user."""

@@ -9,6 +9,7 @@ import pandas as pd
 from burstflow.errors import InputError
 from burstflow.io.counts import find_counts
 from burstflow.io.course import TimeCourse
+from burstflow.io.design import plain_design
 from burstflow.io.files import Location, read_h5ad
 from burstflow.io.names import listing, locate
 from burstflow.io.times import read_times
@@ -69,11 +70,13 @@ def read_course(data: ad.AnnData | Location, options: ReadOptions) -> TimeCourse
         gene_order=np.argsort(by_name),
         mrna_decay=mrna_decay,
         protein_decay=protein_decay,
+        reasons=("in the panel",) * len(genes),
         cell_names=cell_names[cells],
         cell_order=np.argsort(cells),
         time_index=time_index[cells],
         depth=(depth[cells] / depth[cells].mean()).astype(np.float32),
         cell_types=None if cell_types is None else cell_types[cells],
+        design=plain_design(*counts.shape),
         clock=clock,
         notes=(read_note, time_note, _type_note(types), depth_note, mrna_note, protein_note),
     )

@@ -31,6 +31,8 @@ def from_tree(kind: type[Record], tree: dict[str, Any]) -> Record:
 def _store(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return to_tree(value)
+    if isinstance(value, tuple) and any(map(dataclasses.is_dataclass, value)):
+        return {str(place): to_tree(record) for place, record in enumerate(value)}
     if isinstance(value, str | bool | int | float) or sparse.issparse(value):
         return value
     array = np.asarray(value)
@@ -41,6 +43,8 @@ def _restore(annotation: Any, stored: Any) -> Any:
     if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
         return from_tree(annotation, stored)
     if typing.get_origin(annotation) is tuple:
+        if dataclasses.is_dataclass(item := typing.get_args(annotation)[0]):
+            return tuple(_restore(item, stored[str(place)]) for place in range(len(stored)))
         return tuple(np.asarray(stored).tolist())
     if annotation in (str, bool, int, float, sparse.csr_array):
         return annotation(stored)

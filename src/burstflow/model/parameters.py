@@ -75,6 +75,13 @@ def empty_network(n_genes: int, n_stimuli: int) -> Network:
     return Network(*(jnp.zeros((1, rows, n_genes)) for rows in (n_genes, n_stimuli, 1)))
 
 
+def with_gain(parameters: Parameters, gain: Float[Array, "*members genes"]) -> Parameters:
+    """For a batch in which each gene's molecules are counted `gain` times as often."""
+    return eqx.tree_at(
+        lambda p: p.kinetics.burst_size, parameters, parameters.kinetics.burst_size * gain
+    )
+
+
 def stack(records: Sequence[Record]) -> Record:
     """Join records along a new leading axis."""
     return jax.tree.map(lambda *arrays: np.stack(arrays), *records)

@@ -1,13 +1,15 @@
 """An ensemble in its experiment: the names, the clock, the protocol and the depths."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
 
 from burstflow.model.conditions import Protocol
-from burstflow.model.ensemble import Ensemble
+from burstflow.model.ensemble import Ensemble, HiddenDepth, Member
+from burstflow.model.parameters import Cells, Parameters, select, with_gain
 
 STIMULUS = "stimulus"
 """The name of the default stimulus."""
@@ -28,16 +30,54 @@ class Clock:
 
 
 @dataclass(frozen=True)
+class Sample:
+    """What one sample has of its own, beside its basal logits. Arrays begin with the members."""
+
+    name: str
+    protocol: Protocol
+    """Of its untreated cells."""
+    depths: Float[np.ndarray, "times quantiles"]
+    """The spread of the measured depths at each of the clock's times."""
+    start: Cells
+    hidden_depth: HiddenDepth
+    gain: Float[np.ndarray, "members genes"]
+    """The batch effect: a factor on each gene's counts."""
+
+
+@dataclass(frozen=True)
 class System:
+    """What is run is its first sample. `for_sample` chooses another."""
+
     genes: tuple[str, ...]
     """In the order of the arrays, which is alphabetical."""
     gene_order: Int[np.ndarray, " genes"]
     """Indexing by this puts the genes back in the user's order."""
     stimuli: tuple[str, ...]
-    ensemble: Ensemble
-    protocol: Protocol
+    parameters: Parameters
+    """Of every member."""
+    samples: tuple[Sample, ...]
     clock: Clock
-    depths: Float[np.ndarray, "times quantiles"]
-    """The spread of the measured depths at each of the clock's times."""
     burn_in: float = 0.0
     """Hours for which the starting cells run before the first time."""
+
+    def for_sample(self, index: int) -> "System":
+        return replace(self, samples=(self.samples[index],))
+
+    def for_member(self, index: int) -> "System":
+        sample, one = self.samples[0], slice(index, index + 1)
+        start, depth, gain = select((sample.start, sample.hidden_depth, sample.gain), one)
+        sample = replace(sample, start=start, hidden_depth=depth, gain=gain)
+        return replace(self, parameters=select(self.parameters, one), samples=(sample,))
+
+    @cached_property
+    def ensemble(self) -> Ensemble:
+        sample = self.samples[0]
+        return Member(with_gain(self.parameters, sample.gain), sample.start, sample.hidden_depth)
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.samples[0].protocol
+
+    @property
+    def depths(self) -> Float[np.ndarray, "times quantiles"]:
+        return self.samples[0].depths
