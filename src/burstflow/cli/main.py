@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import burstflow as bf
-from burstflow.cli import fitting, predicting
+from burstflow.cli import demo, fitting, predicting
 from burstflow.cli.arguments import spread_times
 from burstflow.cli.process import configure_process
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    fitting.demo,
+    demo.demo,
     fitting.fit,
     predicting.simulate,
     predicting.perturb,
