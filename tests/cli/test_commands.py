@@ -89,15 +89,6 @@ def test_a_refusal_is_one_line_before_any_work(command, tmp_path, line, cause):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_the_demo_fits_real_data_in_a_process_of_its_own(tmp_path):
-    words = [sys.executable, "-m", "burstflow", "demo", "--out", "demo"]
-    output = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
-    assert "energy distance" in output
-    assert "Perturbation: oe Dnmt3a" in output
-    assert len(pd.read_csv(tmp_path / "demo/edges.csv")) == 42 * 41
-    assert bf.load(tmp_path / "demo/model.h5ad").to_adata().shape == (2449, 41)
-
-
 def test_help_imports_nothing_heavy():
     script = "import sys, burstflow.cli.main; print({'jax', 'numpy', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

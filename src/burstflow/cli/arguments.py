@@ -21,15 +21,6 @@ Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Calibrate = Annotated[
     bool, Option(help="--no-calibrate runs the paper's method once, with no error bars.")
 ]
-TimeKey = Annotated[str | None, Option(help="The column of obs with times.", show_default="time")]
-TimeUnit = Annotated[str | None, Option(help="The unit of the times.", metavar="h|d|min")]
-Layer = Annotated[str | None, Option(help="The layer with raw counts.", show_default="looked for")]
-CellTypeKey = Annotated[
-    str | None, Option(help="The column of obs with cell types.", show_default="cell_type")
-]
-DepthKey = Annotated[
-    str | None, Option(help="The column of obs with sequencing depth.", show_default="depth")
-]
 Times = Annotated[
     list[float] | None,
     Option(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import burstflow as bf
 from burstflow.cli import arguments as arg
-from burstflow.cli.fitting import _EDGES, _MODEL, _fit_writers
+from burstflow.cli.fitting import FIT_FILES, fit_writers
 from burstflow.cli.predicting import PERTURBATION_FILES, perturbation_writers
 from burstflow.cli.process import progress_display
 
@@ -21,13 +21,13 @@ def demo(
     """
     from burstflow.io.outputs import check_outputs, h5ad_writer, write_outputs
 
-    names = [_MODEL, _EDGES, "simulation.h5ad", *PERTURBATION_FILES]
+    names = [*FIT_FILES, "simulation.h5ad", *PERTURBATION_FILES]
     check_outputs([out / name for name in names], overwrite)
     progress = progress_display()
     model = bf.fit(bf.datasets.semrau(), calibrate=calibrate, rng=seed, progress=progress)
     simulation = model.simulate(rng=seed, progress=progress)
     perturbation = model.perturb(oe="Dnmt3a", rng=seed, progress=progress)
-    writers = _fit_writers(model, out) | perturbation_writers(perturbation, out)
+    writers = fit_writers(model, out) | perturbation_writers(perturbation, out)
     write_outputs(writers | {out / "simulation.h5ad": h5ad_writer(simulation)}, overwrite)
     print(model.summary(progress=progress), perturbation, sep="\n")
     print(f"Wrote {', '.join(names)} in {out}")

@@ -1,6 +1,6 @@
 """From an AnnData to a checked time course. The AnnData is never changed."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import anndata as ad
 import numpy as np
@@ -12,7 +12,10 @@ from burstflow.io.course import TimeCourse
 from burstflow.io.design import plain_design
 from burstflow.io.files import Location, read_h5ad
 from burstflow.io.names import listing, locate
+from burstflow.io.options import ReadOptions, check_options
+from burstflow.io.study import Study
 from burstflow.io.times import read_times
+from burstflow.io.transcriptome import OtherGenes
 from burstflow.model.parameters import DEFAULT_MRNA_DECAY, DEFAULT_PROTEIN_DECAY
 from burstflow.model.system import STIMULUS
 
@@ -23,63 +26,87 @@ _CELL_TYPE_KEYS = ("cell_type", "celltype")
 _DEPTH_KEYS = ("depth", "depth_factor", "rd", "size_factor", "size_factors")
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    time_key: str | None = None
-    time_unit: str | None = None
-    layer: str | None = None
-    cell_type_key: str | None = None
-    depth_key: str | None = None
-
-
 def read_course(data: ad.AnnData | Location, options: ReadOptions) -> TimeCourse:
+    return make_course(read_study(data, options))[0]
+
+
+def read_study(data: ad.AnnData | Location, options: ReadOptions) -> Study:
+    check_options(options)
     adata = data if isinstance(data, ad.AnnData) else read_h5ad(data)
     if 0 in adata.shape:
         raise InputError(f"The data are empty: {adata.n_obs} cells by {adata.n_vars} genes.")
-    time_column = _column(adata.obs, options.time_key, _TIME_KEYS)
+    time_column = _column(adata.obs, options.get("time_key"), _TIME_KEYS)
     if time_column is None:
         raise InputError(
             "No column of obs is named 'time'. Name the one that holds each cell's time with "
             f"--time-key (time_key=). The columns are: {listing(adata.obs.columns)}."
         )
-    clock, time_index, time_note = read_times(time_column, options.time_unit, adata)
-    types = _column(adata.obs, options.cell_type_key, _CELL_TYPE_KEYS)
+    clock, time_index, time_note = read_times(time_column, options.get("time_unit"), adata)
+    types = _column(adata.obs, options.get("cell_type_key"), _CELL_TYPE_KEYS)
     cell_types = None if types is None else types.astype(object).fillna("unknown").to_numpy(str)
-    depth, depth_note = _read_depth(_column(adata.obs, options.depth_key, _DEPTH_KEYS), adata.n_obs)
+    depth, depth_note = _read_depth(
+        _column(adata.obs, options.get("depth_key"), _DEPTH_KEYS), adata.n_obs
+    )
 
-    found = find_counts(adata, options.layer)
+    found = find_counts(adata, options.get("layer"))
     genes = _gene_names(found.var.index)
     by_name = np.argsort(genes)
     chosen = found.matrix[:, by_name]
     counts = (chosen if isinstance(chosen, np.ndarray) else chosen.toarray()).astype(np.int32)
     if not counts.any():
         raise InputError(f"Every count in {found.place} is zero, so there is nothing to fit.")
-    mrna_decay, mrna_note = _read_decay(adata.var, genes[by_name], "d0", DEFAULT_MRNA_DECAY)
-    protein_decay, protein_note = _read_decay(
-        adata.var, genes[by_name], "d1", DEFAULT_PROTEIN_DECAY
-    )
+    mrna_decay, mrna_note = _read_decay(adata.var, genes, "d0", DEFAULT_MRNA_DECAY)
+    protein_decay, protein_note = _read_decay(adata.var, genes, "d1", DEFAULT_PROTEIN_DECAY)
 
     cell_names = adata.obs_names.to_numpy(str)
     labels = () if cell_types is None else (cell_types,)
     cells = np.lexsort((cell_names, *labels, depth, *counts.T, time_index))
     size = f"{len(cells):,} cells, {len(genes)} genes and {len(clock.times)} times"
     read_note = f"Read {size}; counts are {found.place}."
-    return TimeCourse(
-        counts=counts[cells],
-        genes=tuple(genes[by_name].tolist()),
-        gene_order=np.argsort(by_name),
+    first = np.zeros(len(cells), np.int32)
+    return Study(
+        matrix=found.matrix,
+        genes=genes,
         mrna_decay=mrna_decay,
         protein_decay=protein_decay,
-        reasons=("in the panel",) * len(genes),
+        rows=cells,
         cell_names=cell_names[cells],
-        cell_order=np.argsort(cells),
         time_index=time_index[cells],
-        depth=(depth[cells] / depth[cells].mean()).astype(np.float32),
+        sample_index=first,
+        treatment_index=first,
+        depth=depth[cells],
         cell_types=None if cell_types is None else cell_types[cells],
-        design=plain_design(*counts.shape),
         clock=clock,
         notes=(read_note, time_note, _type_note(types), depth_note, mrna_note, protein_note),
     )
+
+
+def make_course(
+    study: Study, genes: Sequence[str] | None = None
+) -> tuple[TimeCourse, OtherGenes | None]:
+    wanted = (
+        np.arange(len(study.genes)) if genes is None else np.isin(study.genes, genes).nonzero()[0]
+    )
+    columns = wanted[np.argsort(study.genes[wanted])]
+    chosen = study.matrix[study.rows][:, columns]
+    counts = (chosen if isinstance(chosen, np.ndarray) else chosen.toarray()).astype(np.int32)
+    course = TimeCourse(
+        counts=counts,
+        genes=tuple(study.genes[columns].tolist()),
+        gene_order=np.argsort(columns),
+        mrna_decay=study.mrna_decay[columns],
+        protein_decay=study.protein_decay[columns],
+        reasons=("in the panel",) * len(columns),
+        cell_names=study.cell_names,
+        cell_order=np.argsort(study.rows),
+        time_index=study.time_index,
+        depth=(study.depth / study.depth.mean()).astype(np.float32),
+        cell_types=study.cell_types,
+        design=plain_design(*counts.shape),
+        clock=study.clock,
+        notes=study.notes,
+    )
+    return course, None
 
 
 def _column(obs: pd.DataFrame, key: str | None, usual_keys: tuple[str, ...]) -> pd.Series | None:
