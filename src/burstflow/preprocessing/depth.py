@@ -44,7 +44,7 @@ def _typical_ratios(
     sums: Float[np.ndarray, "times genes"], depth: Float[np.ndarray, " times"]
 ) -> Float[np.ndarray, " times"]:
     """How far each time's typical gene is from what its cells' depths lead one to expect."""
-    level = np.median(sums[depth > 0] / depth[depth > 0, None], axis=0)
+    level = sums.sum(axis=0) / depth.sum()
     ratios = np.ones(len(sums))
     for time, expected in enumerate(depth[:, None] * level):
         if (measured := expected >= _FEWEST_EXPECTED_COUNTS).sum() >= _FEWEST_GENES:
