@@ -1,0 +1,1 @@
+"""Refitting without some cells, and judging the model by those cells."""
