@@ -3,7 +3,8 @@
 import jax
 import numpy as np
 
-from burstflow.inference.snapshots import Snapshots
+from burstflow.inference.panel import sample_panel
+from burstflow.inference.snapshots import Experiment, Snapshots
 from burstflow.model.conditions import step_stimulus
 from burstflow.model.parameters import select
 
@@ -18,10 +19,21 @@ def snapshots_of(counts_by_time, depth=None, times=None):
     return Snapshots(
         counts=counts,
         depth=np.ones(counts.shape[1], np.float32) if depth is None else depth.astype(np.float32),
+        growth_rate=np.zeros(counts.shape[1], np.float32),
+        cells=np.arange(counts.shape[1]),
+        time_index=np.arange(len(counts_by_time)),
         sizes=np.array([cells.shape[1] for cells in counts_by_time]),
         times=12.0 * np.arange(len(counts_by_time)) if times is None else np.asarray(times, float),
         protocol=step_stimulus(len(counts)),
     )
+
+
+def alone(snapshots):
+    return Experiment(snapshots.times, (snapshots,))
+
+
+def panel_of(counts_by_time, depth=None):
+    return sample_panel(alone(snapshots_of(counts_by_time, depth)), 2048, np.random.default_rng(0))
 
 
 def cells_at(adata, time):

@@ -13,8 +13,8 @@ from burstflow.inference.calibration import problem
 from burstflow.inference.calibration.evidence import resample_cells
 from burstflow.inference.calibration.features import cell_moments, gaussian_misfit, particle_moments
 from burstflow.inference.depth import with_hidden_depth
-from burstflow.inference.snapshots import hold_out, sample_panel
-from tests.builders import snapshots_of
+from burstflow.inference.snapshots import hold_out
+from tests.builders import alone, panel_of, snapshots_of
 
 SCALE = np.array([0.05, 0.3, 0.7], np.float32)
 
@@ -63,7 +63,7 @@ def test_the_misfit_is_scipys_likelihood_and_has_its_gradient():
 @pytest.mark.parametrize(("n_cells", "counted_as"), [(100, 100), (1600, 400)])
 def test_resampling_is_balanced_and_as_noisy_as_the_effective_sample(n_cells, counted_as):
     rng = np.random.default_rng(0)
-    panel = sample_panel(snapshots_of(np.zeros((2, 1, n_cells))), 2048, rng)
+    panel = panel_of(np.zeros((2, 1, n_cells)))
     weights = np.array(resample_cells(panel, 10, rng))[:, 0]
     np.testing.assert_allclose(weights.sum(axis=1), counted_as)
     assert (weights[:, n_cells:] == 0).all()
@@ -74,7 +74,8 @@ def test_resampling_is_balanced_and_as_noisy_as_the_effective_sample(n_cells, co
 
 def test_held_out_cells_are_a_share_of_each_time_and_none_is_trained_on():
     cells = snapshots_of([np.arange(10)[None], np.arange(10, 110)[None]])
-    training, held_out = hold_out(cells, 0.2, np.random.default_rng(0))
+    parts = hold_out(alone(cells), 0.2, np.random.default_rng(0))
+    training, held_out = (part.groups[0] for part in parts)
     assert (training.sizes.tolist(), held_out.sizes.tolist()) == ([8, 80], [2, 20])
     assert sorted([*training.counts[0], *held_out.counts[0]]) == list(range(110))
 

@@ -3,10 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from burstflow.inference.mixture import fit_mixture, log_likelihood
+from burstflow.inference.mode_choice import choose_modes
 from burstflow.inference.modes import assign_modes
-from burstflow.inference.snapshots import sample_panel
-from tests.builders import snapshots_of
+from burstflow.inference.negative_binomial import log_likelihood
+from burstflow.model.parameters import count_modes
+from tests.builders import panel_of
 
 
 @given(st.integers(0, 2000), st.floats(0.001, 100), st.floats(0.01, 500))
@@ -28,18 +29,32 @@ def test_a_planted_mixture_is_recovered_under_uneven_depth():
     )
     counts = rng.poisson(rng.gamma(shape, burst[:, None]) * depth[:, None])
 
-    mixture = fit_mixture(sample_panel(snapshots_of(counts, depth.ravel()), 1024, rng))
+    mixture = choose_modes(panel_of(counts, depth.ravel()), 4)
 
     np.testing.assert_allclose(mixture.shapes, shapes, rtol=0.2)
     np.testing.assert_allclose(mixture.burst_size, burst, rtol=0.15)
-    np.testing.assert_allclose(mixture.active_share, shares, atol=0.05)
+    np.testing.assert_allclose(mixture.shares[:, 1], shares, atol=0.05)
+
+
+def test_each_gene_gets_the_modes_that_it_has():
+    rng = np.random.default_rng(0)
+    shapes = np.array([[0.1, 0.1, 0.1, 0.1], [3, 4, 4, 1], [3, 20, 16, 2], [3, 20, 40, 3]])
+    mode = rng.choice(4, (4, 4, 1000)).clip(np.array([0, 0, 1, 2])[:, None, None])
+    counts = rng.poisson(rng.gamma(shapes[mode, np.arange(4)[:, None]], 10))
+    mixture = choose_modes(panel_of(counts), 4)
+    # The last gene's modes overlap so much that they are one broad mode.
+    assert count_modes(mixture.levels).tolist() == [2, 3, 4, 2]
+    np.testing.assert_allclose(
+        (mixture.shapes * mixture.burst_size)[1:, :3], 10 * shapes[1:, :3], 0.1
+    )
+    assert len(choose_modes(panel_of(counts), 2).shapes) == 2
 
 
 def test_silent_constant_and_huge_genes_give_finite_mixtures():
     rng = np.random.default_rng(0)
     counts = np.zeros((4, 4, 50))
     counts[:, 1], counts[:, 2], counts[0, 3, 0] = 7, rng.poisson(1e6, (4, 50)), 5000
-    mixture = fit_mixture(sample_panel(snapshots_of(counts), 64, rng))
+    mixture = choose_modes(panel_of(counts), 4)
     assert np.isfinite(mixture.level_correction).all()
     np.testing.assert_allclose(mixture.peak_count[1:3], [7, 1e6], rtol=0.1)
 
@@ -48,6 +63,8 @@ def test_silent_constant_and_huge_genes_give_finite_mixtures():
 def test_modes_are_those_of_a_sort_and_ignore_padding(seed):
     rng = np.random.default_rng(seed)
     preference, share = rng.normal(0, 5, (3, 32)), rng.integers(0, 21, 3) / 20
-    active = np.asarray(assign_modes(preference, share, np.arange(32) < 20))
+    active = np.asarray(
+        assign_modes(preference[None], np.stack([1 - share, share]), np.arange(32) < 20)[0]
+    )
     ranks = stats.rankdata(-preference[:, :20], axis=1)
     np.testing.assert_array_equal(active[:, :20], ranks <= np.round(20 * share)[:, None])

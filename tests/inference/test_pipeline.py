@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import burstflow as bf
-from burstflow.api.fitting import fit_course
+from burstflow.api.assembly import fit_course
 from burstflow.inference.loop import LoopSettings
 from burstflow.inference.pipeline import Settings
 from burstflow.inference.start import draw_first_mrna
@@ -38,7 +38,7 @@ def test_the_loop_says_that_it_converged(paper_fit):
 
 def test_the_loop_says_when_it_ran_out_of_rounds(paper_fit):
     settings = Settings(seed=0, calibration=None, loop=LoopSettings(most_rounds=3))
-    model = fit_course(paper_fit.fit.course, settings, silent)
+    model = fit_course(paper_fit.fit.course, None, settings, silent)
     assert not model.convergence.converged
     assert "did not converge: the network still moved" in model.summary()
     assert "limit of 3 rounds" in model.convergence.reason

@@ -10,8 +10,8 @@ from scipy.special import expit
 from burstflow.inference.cost import mechanistic_cost
 from burstflow.inference.interpolation import Departure, protein_line, switch_times
 from burstflow.inference.modes import Readout
+from burstflow.inference.panel import Gap
 from burstflow.inference.sinkhorn import draw_targets, solve_transport
-from burstflow.inference.snapshots import Gap
 from burstflow.model.conditions import unperturbed
 from tests.builders import parameters_of
 
@@ -61,9 +61,9 @@ def random_departure(rng, n_cells):
 
 
 @pytest.mark.parametrize("fraction", [0.4, 1.0])
-def test_the_protein_line_solves_the_ode_with_one_switch(fraction):
+def test_the_protein_line_solves_the_ode_with_one_switch(truth, fraction):
     rng = np.random.default_rng(0)
-    departure, next_proxy, lifetimes = random_departure(rng, 1), rng.random(4), 3 * rng.random(4)
+    departure, next_proxy, lifetimes = random_departure(rng, 1), rng.random(4), 0.04 * 24
 
     def slope(time, protein):
         before = time < departure.switch[:, 0]
@@ -72,14 +72,14 @@ def test_the_protein_line_solves_the_ode_with_one_switch(fraction):
     expected = solve_ivp(slope, (0, fraction), departure.protein[:, 0], rtol=1e-8, atol=1e-9).y[
         :, -1
     ]
-    offset, gain = protein_line(departure, lifetimes, fraction)
+    offset, gain = protein_line(parameters_of(truth), departure, GAP, fraction)
     np.testing.assert_allclose(offset[:, 0] + gain[:, 0] * next_proxy, expected, atol=1e-5)
 
 
 def test_the_cost_is_the_cross_entropy_of_each_pair(truth):
     rng, parameters = np.random.default_rng(0), parameters_of(truth)
     departure, targets = random_departure(rng, 6), Readout(*rng.random((2, 4, 5)))
-    offset, gain = protein_line(departure, parameters.kinetics.protein_decay * GAP.duration)
+    offset, gain = protein_line(parameters, departure, GAP)
     found = mechanistic_cost(parameters, departure, targets, GAP)
     for source, target in np.ndindex(6, 5):
         protein, mode = (

@@ -6,7 +6,9 @@ from jaxtyping import Float
 
 from burstflow.analysis.distances import correlations
 from burstflow.analysis.intervals import margin_multiple
+from burstflow.analysis.sources import source_levels
 from burstflow.analysis.variation import varying_genes
+from burstflow.analysis.weights import Weights, weights_and_strengths
 from burstflow.io.model_file import Fit
 from burstflow.model.system import System
 
@@ -20,30 +22,24 @@ _CONFIDENT_DEVIATIONS = 3.0
 _LOOK_ALIKE_CORRELATION = 0.85
 _TWIN_CORRELATION = 0.97
 
-Weights = Float[np.ndarray, "members sources targets"]
-
-
-def member_weights(system: System) -> Weights:
-    """Each member's weights, with the stimuli as the first sources."""
-    return np.asarray(system.ensemble.parameters.network.edges[:, -1], float)
-
 
 def edge_table(system: System, fit: Fit | None = None) -> pd.DataFrame:
     """Every directed pair once, best first."""
-    weights, sources = member_weights(system), system.stimuli + system.genes
-    weight = weights.mean(axis=0)
-    columns = {"weight": weight, "score": np.abs(weight), "confident": np.zeros(weight.shape, bool)}
+    (weights, strengths), sources = weights_and_strengths(system), system.stimuli + system.genes
+    weight, strength = weights.mean(axis=0), strengths.mean(axis=0)
+    columns = {"weight": weight, "score": strength, "confident": np.zeros(weight.shape, bool)}
     if len(weights) > 1:
-        columns |= _uncertainty(weights)
+        columns |= _uncertainty(weights, strengths)
     if fit is not None:
-        levels = _source_levels(system, fit)
-        stimulus_varies = np.ptp(levels[: len(system.stimuli)], axis=1) > 0
-        varies = np.concatenate(
-            [stimulus_varies, varying_genes(system, fit.course.counts, fit.inference.hidden.depth)]
-        )
+        course, hidden = fit.course, fit.inference.hidden
+        levels = source_levels(course, hidden)
+        stimulus_varies = np.ptp(course.design.stimuli.levels, axis=(0, 1)) > 0
+        varies = np.append(stimulus_varies, varying_genes(system, course, hidden.depth))
         unknown = np.broadcast_to(~varies[:, None], weight.shape)
         columns["confident"] &= ~unknown
         columns |= {"unknown": unknown, "alternatives": _alternatives(weights, levels, sources)}
+        if course.design.prior is not None:
+            columns["in_prior"] = course.design.prior.strength > 0
     pairs = pd.MultiIndex.from_product([sources, system.genes], names=["source", "target"])
     table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, pairs)
     return table.reset_index().sort_values(
@@ -51,24 +47,19 @@ def edge_table(system: System, fit: Fit | None = None) -> pd.DataFrame:
     )
 
 
-def _uncertainty(weights: Weights) -> dict[str, np.ndarray]:
-    weight, deviation = weights.mean(axis=0), weights.std(axis=0, ddof=1)
-    stability = (weights * np.sign(weight) > _SMALLEST_WEIGHT).mean(axis=0)
-    margin = margin_multiple(len(weights)) * deviation
-    clear = np.abs(weight) > _CONFIDENT_DEVIATIONS * deviation
+def _uncertainty(weights: Weights, strengths: Weights) -> dict[str, np.ndarray]:
+    weight, margin = weights.mean(axis=0), margin_multiple(len(weights)) * weights.std(0, ddof=1)
+    strength, deviation = strengths.mean(axis=0), strengths.std(axis=0, ddof=1)
+    stability = (strengths > _SMALLEST_WEIGHT).mean(axis=0)
+    clear = strength > _CONFIDENT_DEVIATIONS * deviation
     return {
-        # The weight's size, discounted as far as the members disagree.
-        "score": weight**2 / (np.abs(weight) + deviation + 1e-12),
+        # The edge's size, discounted as far as the members disagree.
+        "score": strength**2 / (strength + deviation + 1e-12),
         "confident": (stability >= _CONFIDENT_STABILITY) & clear,
         "stability": stability,
         "lower": weight - margin,
         "upper": weight + margin,
     }
-
-
-def _source_levels(system: System, fit: Fit) -> Float[np.ndarray, "sources cells"]:
-    stimulus = system.protocol.until(system.clock.hours(system.clock.times)).stimulus
-    return np.concatenate([stimulus[fit.course.time_index].T, fit.inference.hidden.protein])
 
 
 def _alternatives(

@@ -3,21 +3,22 @@
 from itertools import pairwise
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from scipy import sparse
 
+from burstflow.errors import InputError
 from burstflow.io.model_file import Fit
 
 
 def fate_probabilities(
     fit: Fit, labels: np.ndarray
 ) -> tuple[list[str], Float[np.ndarray, "cells types"]]:
-    """The cell types, and each cell's chance that its descendant at the last time is of each."""
-    course = fit.course
+    """The cell types, and each cell's chance that its last measured descendant is of each."""
     types, kind = np.unique(labels, return_inverse=True)
     fates, coupling = np.eye(len(types))[kind], fit.inference.hidden.coupling
-    for span in course.spans[-2::-1]:
-        fates[span] = coupling[span] @ fates
+    is_last = np.diff(coupling.indptr) == 0
+    for span in fit.course.spans[-2::-1]:
+        fates[span] = coupling[span] @ fates + is_last[span, None] * fates[span]
     return types.tolist(), fates
 
 
@@ -25,25 +26,43 @@ def trace(
     fit: Fit, chosen: Float[np.ndarray, " cells"], forwards: bool
 ) -> Float[np.ndarray, " cells"]:
     """The descendants or the ancestors of the chosen cells: a distribution at each time."""
-    spans, coupling = fit.course.spans, fit.inference.hidden.coupling
+    spans, flow = fit.course.spans, _offspring(fit)
     if not forwards:
         # By Bayes' rule, with every cell of the earlier time equally likely.
-        arriving = np.maximum(coupling.sum(axis=0), np.finfo(float).tiny)
-        spans, coupling = spans[::-1], sparse.csr_array(coupling.T / arriving[:, None])
+        arriving = np.maximum(flow.sum(axis=0), np.finfo(float).tiny)
+        spans, flow = spans[::-1], sparse.csr_array(flow.T / arriving[:, None])
     traced = np.zeros(len(chosen))
-    for span, following in pairwise(spans):
-        traced[following] = (traced[span] + chosen[span]) @ coupling[span, following]
+    for span in spans:
+        traced += (traced[span] + chosen[span]) @ flow[span]
     for span in spans:
         traced[span] /= traced[span].sum() or 1
     return traced
 
 
-def couplings_by_gap(fit: Fit) -> dict[tuple[float, float], sparse.csr_matrix]:
-    """Each gap's coupling, with the cells of both times in the user's order."""
+def _offspring(fit: Fit) -> sparse.csr_array:
+    """The coupling, with each link scaled by its source's growth over the gap."""
     course, coupling = fit.course, fit.inference.hidden.coupling
-    time_index = course.time_index[course.cell_order]
-    cells = [course.cell_order[time_index == index] for index in range(len(course.clock.times))]
-    gaps = zip(pairwise(course.clock.times.tolist()), pairwise(cells), strict=True)
-    return {
-        gap: sparse.csr_matrix(coupling[sources][:, targets]) for gap, (sources, targets) in gaps
-    }
+    if course.design.growth_rate is None:
+        return coupling
+    links, hours = coupling.tocoo(), course.clock.hours(course.clock.times)[course.time_index]
+    rate = course.design.growth_rate - course.design.growth_rate.mean()
+    growth = np.exp(rate[links.row] * (hours[links.col] - hours[links.row]))
+    return sparse.csr_array((links.data * growth, links.coords), shape=links.shape)
+
+
+def couplings_by_gap(
+    fit: Fit, cells: Int[np.ndarray, " cells"]
+) -> dict[tuple[float, float], sparse.csr_matrix]:
+    """Each gap's coupling among these cells, which keep their order."""
+    time = fit.course.clock.times[fit.course.time_index[cells]]
+    couplings = {}
+    for gap in pairwise(np.unique(time).tolist()):
+        sources, targets = (cells[time == end] for end in gap)
+        part = fit.inference.hidden.coupling[sources][:, targets]
+        if not (total := part.sum(axis=1)).all():
+            raise InputError(
+                f"Some cells of time {gap[0]:g} are in a sample or treatment that was not measured "
+                f"at {gap[1]:g}, so they have no descendants there. Choose one with sample=."
+            )
+        couplings[gap] = sparse.csr_matrix(part / total[:, None])
+    return couplings

@@ -1,21 +1,19 @@
 """What the user wants done to the cells, turned into a protocol."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
-from numbers import Real
-from typing import Literal, TypedDict, cast, get_args
+from typing import TypedDict, cast, get_args
 
 import numpy as np
 
+from burstflow.analysis.schedules import Schedule, StimulusChange, read_schedules
 from burstflow.errors import InputError
 from burstflow.io.names import listing, locate
-from burstflow.model.conditions import Clamp, Condition, Protocol
+from burstflow.model.conditions import Kind, Protocol, perturbed
 from burstflow.model.system import System
 
-Kind = Literal["ko", "protein_ko", "oe", "kd"]
 Genes = str | Iterable[str]
-Schedule = float | Mapping[float, float]
 
 
 @dataclass(frozen=True)
@@ -57,15 +55,16 @@ class PerturbationOptions(TypedDict, total=False):
     end: float | None
     interventions: Intervention | Sequence[Intervention]
     """For genes with timings of their own."""
-    stimulus: Schedule | None
-    """A level from 0 to 1 throughout, or the level from each of some times on."""
+    stimulus: Schedule | Mapping[str, Schedule] | None
+    """A level from 0 to 1 throughout, or the level from each of some times on. With several
+    stimuli, that for each by name."""
 
 
 @dataclass(frozen=True)
 class Plan:
     interventions: tuple[Intervention, ...] = ()
-    stimulus: tuple[tuple[float, float], ...] = ()
-    """Pairs of a time and the level from then on, in order."""
+    stimulus: tuple[StimulusChange, ...] = ()
+    """In order of time."""
 
     @property
     def genes(self) -> set[str]:
@@ -76,7 +75,7 @@ class Plan:
         return np.isin(system.genes, list(self.genes))
 
     def __str__(self) -> str:
-        changes = (f"stimulus {level:g} from {time:g}" for time, level in self.stimulus)
+        changes = (f"{name} {level:g} from {time:g}" for time, name, level in self.stimulus)
         return " + ".join([*map(str, self.interventions), *changes]) or "wild type"
 
 
@@ -106,8 +105,8 @@ def make_plan(system: System, options: PerturbationOptions, until: float) -> Pla
         dict.fromkeys([*named, *([own] if isinstance(own, Intervention) else own)])
     )
     _check_interventions(system, interventions)
-    plan = Plan(interventions, _read_schedule(system, options.get("stimulus")))
-    starts = [one.start for one in interventions] + [time for time, _ in plan.stimulus]
+    plan = Plan(interventions, read_schedules(system, options.get("stimulus")))
+    starts = [one.start for one in interventions] + [change.time for change in plan.stimulus]
     if late := [
         time for time in starts if time is not None and time >= until > system.clock.times[0]
     ]:
@@ -124,28 +123,20 @@ def make_protocols(system: System, plan: Plan) -> tuple[Protocol, Protocol]:
     Both change at the same moments, which keeps the random numbers of their runs in step.
     """
     spans = [_span(system, intervention) for intervention in plan.interventions]
-    switches = system.clock.hours([time for time, _ in plan.stimulus])
+    switches = system.clock.hours([change.time for change in plan.stimulus])
     changes = np.unique(np.concatenate([system.protocol.changes, np.ravel(spans), switches]))
     changes = changes[np.isfinite(changes)]
     ends = np.append(changes, np.inf)
     wild = system.protocol.until(ends)
 
     stimulus = wild.stimulus.copy()
-    for switch, (_, level) in zip(switches, plan.stimulus, strict=True):
-        stimulus[ends > switch] = level
-    bursts, protein = (Clamp(c.gain.copy(), c.offset.copy()) for c in (wild.bursts, wild.protein))
-    for intervention, (start, end) in zip(plan.interventions, spans, strict=True):
-        at = (ends > start) & (ends <= end), system.genes.index(intervention.gene)
-        held = float(intervention.kind == "oe")
-        if intervention.remaining is not None:
-            bursts.gain[at] *= intervention.remaining
-        if intervention.kind in ("ko", "oe"):
-            bursts.gain[at], bursts.offset[at] = 0, held
-        if intervention.kind != "kd":
-            protein.gain[at], protein.offset[at] = 0, held
-    return Protocol(changes, wild), Protocol(
-        changes, Condition(stimulus, wild.sample, bursts, protein)
-    )
+    for switch, change in zip(switches, plan.stimulus, strict=True):
+        stimulus[ends > switch, system.stimuli.index(change.name)] = change.level
+    conditions = replace(wild, stimulus=stimulus)
+    for one, (start, end) in zip(plan.interventions, spans, strict=True):
+        rows, gene = (ends > start) & (ends <= end), system.genes.index(one.gene)
+        conditions = perturbed(conditions, rows, gene, one.kind, one.remaining)
+    return Protocol(changes, wild), Protocol(changes, conditions)
 
 
 def _span(system: System, intervention: Intervention) -> tuple[float, float]:
@@ -171,16 +162,3 @@ def _check_interventions(system: System, interventions: tuple[Intervention, ...]
         starts, ends = zip(_span(system, one), _span(system, other), strict=True)
         if one.gene == other.gene and max(starts) < min(ends):
             raise InputError(f"'{one}' and '{other}' overlap. Do one thing to a gene at a time.")
-
-
-def _read_schedule(system: System, schedule: Schedule | None) -> tuple[tuple[float, float], ...]:
-    if schedule is None:
-        return ()
-    first = system.clock.times[0]
-    levels = dict(schedule.items()) if hasattr(schedule, "items") else {first: schedule}
-    numeric = all(isinstance(value, Real) for pair in levels.items() for value in pair)
-    if not (numeric and all(first <= time and 0 <= level <= 1 for time, level in levels.items())):
-        raise InputError(
-            f"The stimulus needs levels from 0 to 1, at times from {first:g} on; got {schedule}."
-        )
-    return tuple(sorted(levels.items()))

@@ -9,10 +9,10 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
-from burstflow.analysis.edges import member_weights
 from burstflow.analysis.effects import Gauge, synergy
 from burstflow.analysis.interventions import Intervention, Plan, make_protocols
 from burstflow.analysis.paired import recount
+from burstflow.analysis.weights import member_weights
 from burstflow.arrays import Array
 from burstflow.inference.calibration.grid import make_grid, steps_needed
 from burstflow.model.ensemble import mean_member

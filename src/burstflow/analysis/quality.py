@@ -11,7 +11,7 @@ from burstflow.analysis.distances import (
     energy_distance,
     wasserstein_distances,
 )
-from burstflow.analysis.simulation import simulate_experiment
+from burstflow.analysis.replay import replay_experiment
 from burstflow.io.course import TimeCourse
 from burstflow.model.system import System
 from burstflow.progress import Progress, silent
@@ -45,10 +45,8 @@ def assess_fit(
     system: System, course: TimeCourse, rng: np.random.Generator, progress: Progress = silent
 ) -> FitQuality:
     times = system.clock.times
-    simulation = simulate_experiment(
-        system, system.protocol, times[1:], _SIMULATED_CELLS, rng, progress=progress
-    )
-    simulated = np.split(np.log1p(simulation.X), len(times) - 1)
+    simulation = replay_experiment(system, course, _SIMULATED_CELLS, rng, progress)
+    simulated = np.split(np.log1p(simulation.X), len(times))[1:]
     chosen = [
         rng.permutation(np.flatnonzero(course.time_index == time))[:_MOST_REAL_CELLS]
         for time in range(len(times))

@@ -26,6 +26,6 @@ def fitted_reference(system: System, fit: Fit) -> Reference:
 
 
 def make_reference(system: System, course: TimeCourse, depth: np.ndarray, seed: int) -> Reference:
-    unseen = np.array(system.genes)[~varying_genes(system, course.counts, depth)]
+    unseen = np.array(system.genes)[~varying_genes(system, course, depth)]
     measured = measured_cells(course, np.random.default_rng(seed))
     return Reference(course, train_labeller(course, seed), measured, frozenset(unseen.tolist()))

@@ -7,12 +7,13 @@ import pandas as pd
 
 from burstflow.analysis.effects import Changes, Gauge, synergy
 from burstflow.analysis.intervals import estimate_mean
-from burstflow.analysis.interventions import Intervention, Kind, Plan, make_protocols
+from burstflow.analysis.interventions import Intervention, Plan, make_protocols
 from burstflow.analysis.novelty import EXTRAPOLATED_SHARE
 from burstflow.analysis.pair_search import shortlist_pairs
 from burstflow.analysis.paired import Control, run_control, single_gene_control
 from burstflow.analysis.reference import Reference
 from burstflow.io.names import locate
+from burstflow.model.conditions import Kind
 from burstflow.model.system import System
 from burstflow.progress import Progress, silent
 
@@ -52,7 +53,7 @@ def run_screen(
         elif first in paired:
             alone[first] = changes
         rows.append(row)
-    return _ranked(pd.DataFrame(rows))
+    return _ranked(pd.DataFrame(rows).assign(time=time, **{"target": target} if target else {}))
 
 
 def _try(

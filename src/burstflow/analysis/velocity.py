@@ -12,7 +12,7 @@ from burstflow.model.system import HOURS_PER_UNIT, System
 
 @dataclass(frozen=True)
 class Velocities:
-    """Per unit of the user's time. mRNA is in counts at depth 1."""
+    """Per unit of the user's time. mRNA is in counts at depth 1, with no batch effect."""
 
     mrna: Float[np.ndarray, "genes cells"]
     """The expected mRNA behind each count."""
@@ -22,11 +22,13 @@ class Velocities:
 
 def cell_velocities(system: System, fit: Fit) -> Velocities:
     """`d0 (q - M)` and `d1 (q - P)`, with q the cell's inferred activity."""
-    kinetics, hidden = mean_member(system.ensemble).parameters.kinetics, fit.inference.hidden
+    kinetics, hidden = mean_member(system.parameters).kinetics, fit.inference.hidden
+    gains = np.stack([sample.batch.gain.mean(axis=0) for sample in system.samples], axis=1)
+    depth = gains[:, fit.course.design.sample_index] * hidden.depth
     shape, unit = kinetics.peak_shape[:, None], kinetics.peak_count[:, None]
     # The mean of the gamma posterior, which removes the count's Poisson noise.
     mrna = (shape * hidden.activity + fit.course.counts.T.astype(np.float32)) / (
-        shape + unit * hidden.depth
+        shape + unit * depth
     )
     hours = HOURS_PER_UNIT[system.clock.unit]
     fields = (

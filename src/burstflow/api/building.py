@@ -11,7 +11,7 @@ from burstflow.errors import InputError
 from burstflow.io.design import ONLY_SAMPLE
 from burstflow.io.names import listing, locate
 from burstflow.model.conditions import step_stimulus
-from burstflow.model.ensemble import no_hidden_depth
+from burstflow.model.ensemble import plain_batch
 from burstflow.model.parameters import (
     DEFAULT_MRNA_DECAY,
     DEFAULT_PROTEIN_DECAY,
@@ -84,14 +84,12 @@ def from_weights(
         levels=np.stack([per_gene("floor", floor, 0, 1), np.ones(len(names), np.float32)]),
     )
     network = Network(weights[:, 1:], weights[:, :1], per_gene("basal", basal, -1e9)[None, None])
-    empty = np.zeros((1, len(names), 1), np.float32)
+    empty = np.zeros((len(names), 1), np.float32)
     sample = Sample(
         name=ONLY_SAMPLE,
         protocol=step_stimulus(len(names)),
         depths=np.ones((len(hours), 1), np.float32),
-        start=Cells(empty, empty),
-        hidden_depth=stack([no_hidden_depth(len(hours))]),
-        gain=np.ones((1, len(names)), np.float32),
+        batch=stack([plain_batch(Cells(empty, empty), len(hours))]),
     )
     return Model(
         System(

@@ -24,8 +24,9 @@ from burstflow.api.model import Model
 from burstflow.api.options import Seed, generator_from, reporting
 from burstflow.errors import InputError
 from burstflow.inference.loop import Convergence
+from burstflow.io.groups import each_group, with_start
 from burstflow.io.model_file import Fit, pack_model
-from burstflow.io.names import choose_cells
+from burstflow.io.names import choose_cells, locate
 from burstflow.progress import Progress
 
 
@@ -52,6 +53,7 @@ class FittedModel(Model):
             lower, upper: A 90% interval for the weight. Only with calibration.
             unknown: The data never see the source vary, so its edges are unknown, not absent.
             alternatives: Other sources that the data cannot tell from this one, for this target.
+            in_prior: Whether the prior network lists the edge. Only with a prior.
         """
         return edge_table(self.system, self.fit)
 
@@ -97,18 +99,22 @@ class FittedModel(Model):
         """As `descendants`, for the earlier times."""
         return self._trace(cells, forwards=False)
 
-    def couplings(self) -> dict[tuple[float, float], sparse.csr_matrix]:
-        """For each pair of neighbouring times, each earlier cell's chance of each descendant."""
-        return couplings_by_gap(self.fit)
+    def couplings(self, sample: str | None = None) -> dict[tuple[float, float], sparse.csr_matrix]:
+        """For each pair of neighbouring times, each earlier cell's chance of each descendant.
 
-    def to_cellrank(self) -> Any:
+        Args:
+            sample: Keep only its untreated cells, and those that they start from.
+        """
+        return couplings_by_gap(self.fit, self.fit.course.cell_order[self._cells_of(sample)])
+
+    def to_cellrank(self, sample: str | None = None) -> Any:
         """A CellRank `RealTimeKernel` with these couplings. It needs the `cellrank` package."""
         from cellrank.kernels import RealTimeKernel
 
-        adata = self.to_adata()
+        adata = self.to_adata()[self._cells_of(sample)].copy()
         adata.obs_names_make_unique()
         adata.obs["time"] = adata.obs["time"].astype("category")
-        return RealTimeKernel(adata, "time", couplings=self.couplings())
+        return RealTimeKernel(adata, "time", couplings=self.couplings(sample))
 
     def to_adata(self) -> ad.AnnData:
         """The real cells, with their proteins, modes, velocities, couplings and fates."""
@@ -120,6 +126,15 @@ class FittedModel(Model):
     @cached_property
     def _reference(self) -> Reference:
         return fitted_reference(self.system, self.fit)
+
+    def _cells_of(self, sample: str | None) -> np.ndarray:
+        """A mask over the cells in the user's order."""
+        course = self.fit.course
+        if sample is None:
+            return np.ones(len(course.depth), bool)
+        index = locate(sample, self.samples, "sample")
+        cells = next(cells for own, _, cells in each_group(course.design) if own == index)
+        return np.isin(course.cell_order, with_start(course, index, cells))
 
     def _trace(self, cells: ArrayLike, forwards: bool) -> pd.Series:
         course = self.fit.course

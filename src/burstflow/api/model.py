@@ -57,6 +57,15 @@ class Model:
     def time_unit(self) -> str:
         return self.system.clock.unit
 
+    @property
+    def samples(self) -> list[str]:
+        """Predictions are for the first, unless they are given `sample=`."""
+        return [sample.name for sample in self.system.samples]
+
+    @property
+    def stimuli(self) -> list[str]:
+        return list(self.system.stimuli)
+
     def edges(self) -> pd.DataFrame:
         """Every directed pair once, best first: `source`, `target`, signed `weight`, `score`."""
         return edge_table(self.system)
@@ -70,6 +79,7 @@ class Model:
         times: ArrayLike | None = None,
         n_cells: int = defaults.SIMULATED_CELLS,
         *,
+        sample: str | None = None,
         method: Method = "exact",
         hidden: bool = False,
         rng: Seed = 0,
@@ -81,30 +91,28 @@ class Model:
         Args:
             times: What to record, on the data's own time axis. By default, the measured times.
             n_cells: Cells at each time. The same cells are followed: see `obs["lineage"]`.
+            sample: Whose starting cells, stimuli and batch effects to use. By default, the first's.
             method: `"exact"` for the stochastic model, or `"ode"` for its deterministic limit.
             hidden: Also return the true `mrna`, `activity` and `mode` of every gene, as layers.
             **perturbation: Any of `ko`, `protein_ko` and `oe` (genes); `kd` (the share of each
                 gene that remains); `start` and `end` for all of those; `interventions`, each with
-                its own timing; and `stimulus` (its level from each of some times on).
+                its own timing; and `stimulus` (its level from each of some times on; with
+                several stimuli, that for each by name).
 
         Returns:
             Counts in `X`, with `layers["protein"]` and `obs["time"]`.
         """
         locate(method, get_args(Method), "method")
-        recorded = check_request(self.system, times, n_cells)
-        plan = make_plan(self.system, perturbation, until=recorded[-1])
-        _, protocol = make_protocols(self.system, plan)
+        system = self._system_of(sample)
+        recorded = check_request(system, times, n_cells)
+        plan = make_plan(system, perturbation, until=recorded[-1])
+        _, protocol = make_protocols(system, plan)
         with reporting(progress) as report:
             simulation = simulate_experiment(
-                self.system,
-                protocol,
-                recorded,
-                n_cells,
-                generator_from(rng),
-                hidden,
-                report,
-                method,
+                system, protocol, recorded, n_cells, generator_from(rng), hidden, report, method
             )
+        if len(self.samples) > 1:
+            simulation.obs["sample"] = pd.Categorical([system.samples[0].name] * simulation.n_obs)
         simulation.uns["condition"] = str(plan)
         return simulation
 
@@ -113,6 +121,7 @@ class Model:
         *,
         times: ArrayLike | None = None,
         n_cells: int = defaults.PERTURBED_CELLS,
+        sample: str | None = None,
         rng: Seed = 0,
         progress: bool | Progress = True,
         **perturbation: Unpack[PerturbationOptions],
@@ -122,13 +131,14 @@ class Model:
         Returns:
             The change in every gene (`genes`) and in every cell type's share (`fates`).
         """
-        recorded = check_request(self.system, times, n_cells, _FEWEST_COMPARED_CELLS)
-        plan = make_plan(self.system, perturbation, until=recorded[-1])
+        system = self._system_of(sample)
+        recorded = check_request(system, times, n_cells, _FEWEST_COMPARED_CELLS)
+        plan = make_plan(system, perturbation, until=recorded[-1])
         if not (plan.interventions or plan.stimulus):
             raise InputError("Name something to perturb, as with --ko GENE (ko=) or --oe (oe=).")
         with reporting(progress) as report:
             return predict_perturbation(
-                self.system, self._reference, plan, recorded, n_cells, seed_from(rng), report
+                system, self._reference, plan, recorded, n_cells, seed_from(rng), report
             )
 
     def screen(
@@ -139,6 +149,7 @@ class Model:
         genes: Iterable[str] | None = None,
         time: float | None = None,
         n_cells: int = defaults.SCREENED_CELLS,
+        sample: str | None = None,
         rng: Seed = 0,
         progress: bool | Progress = True,
     ) -> pd.DataFrame:
@@ -151,6 +162,7 @@ class Model:
             genes: The genes to try. By default, all.
             time: When to read the effect. By default, the last measured time.
             n_cells: Cells for each condition.
+            sample: As for `simulate`.
         """
         wanted = self.times[-1] if time is None else time
         (read_at,) = check_request(self.system, [wanted], n_cells, _FEWEST_COMPARED_CELLS)
@@ -161,7 +173,7 @@ class Model:
             raise InputError("A screen needs a time after the first, and a gene (two for pairs).")
         with reporting(progress) as report:
             return run_screen(
-                self.system,
+                self._system_of(sample),
                 self._reference,
                 tried,
                 target,
@@ -183,6 +195,11 @@ class Model:
     def to_saved(self) -> ad.AnnData:
         """The AnnData that `save` writes."""
         return pack_model(self.to_adata(), self.system, None)
+
+    def _system_of(self, sample: str | None) -> System:
+        return self.system.for_sample(
+            0 if sample is None else locate(sample, self.samples, "sample")
+        )
 
     @cached_property
     def _reference(self) -> Reference:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy import sparse
 
+from burstflow.inference.growth import grown_mass
 from burstflow.inference.sinkhorn import Transport
 from burstflow.inference.snapshots import Snapshots
 
@@ -21,6 +21,8 @@ class Side:
     cells: Int[np.ndarray, " cells"]
     share: Float[np.ndarray, " cells"]
     """The part of each cell that is in this block: a cell may be in several."""
+    growth: Float[np.ndarray, " cells"]
+    """In proportion to the descendants that each cell leaves."""
     width: int
 
     @property
@@ -29,10 +31,8 @@ class Side:
 
     @property
     def mass(self) -> Float[np.ndarray, " width"]:
-        padding = (0, self.width - len(self.cells))
-        return np.pad(self.share / self.share.sum(), padding, constant_values=_PADDING_MASS).astype(
-            np.float32
-        )
+        mass, padding = self.share * self.growth, (0, self.width - len(self.cells))
+        return np.pad(mass / mass.sum(), padding, constant_values=_PADDING_MASS).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -50,21 +50,34 @@ class Links:
     converged: bool
 
 
+def _block_width(snapshots: Snapshots) -> int:
+    return min(_WIDEST_BLOCK, 32 * int(np.ceil(snapshots.sizes.max() / 32)))
+
+
+def first_sides(snapshots: Snapshots) -> list[Side]:
+    """The first time's cells, in pieces as wide as a block."""
+    width, cells = _block_width(snapshots), np.arange(snapshots.sizes[0])
+    pieces = np.split(cells, cells[width::width])
+    return [Side(piece, np.ones(len(piece)), np.ones(len(piece)), width) for piece in pieces]
+
+
 def split_gap(snapshots: Snapshots, gap: int, rng: np.random.Generator) -> list[Block]:
     """Blocks that hold every cell. The time with fewer cells lends them to several blocks."""
-    width = min(_WIDEST_BLOCK, 32 * int(np.ceil(snapshots.sizes.max() / 32)))
-    most = int(snapshots.sizes[gap : gap + 2].max())
+    width, most = _block_width(snapshots), int(snapshots.sizes[gap : gap + 2].max())
     n_blocks = int(np.ceil(most / width))
 
-    def deal(span: slice) -> list[Side]:
+    def deal(span: slice, duration: float) -> list[Side]:
         n_cells = span.stop - span.start
         dealt = np.resize(
             rng.permutation(n_cells), (n_blocks, min(n_cells, int(np.ceil(most / n_blocks))))
         )
         shares = 1 / np.bincount(dealt.ravel())
-        return [Side(span.start + cells, shares[cells], width) for cells in dealt]
+        growth = np.asarray(grown_mass(snapshots.growth_rate[span] * duration))
+        return [Side(span.start + cells, shares[cells], growth[cells], width) for cells in dealt]
 
-    sides = zip(*map(deal, snapshots.spans[gap : gap + 2]), strict=True)
+    sources, targets = snapshots.spans[gap : gap + 2]
+    duration = snapshots.times[gap + 1] - snapshots.times[gap]
+    sides = zip(deal(sources, duration), deal(targets, 0), strict=True)
     return [Block(sources, targets, int(rng.integers(2**31))) for sources, targets in sides]
 
 
@@ -89,13 +102,3 @@ def thin(block: Block, transport: Transport) -> Links:
     return Links(
         kept[row, column], sources.cells[row], targets.cells[column], bool(transport.converged)
     )
-
-
-def join(links: list[Links], n_cells: int) -> tuple[sparse.csr_array, float]:
-    """The coupling of all cells, and the share of its blocks that converged."""
-    chance, source, target = (
-        np.concatenate([getattr(part, name) for part in links])
-        for name in ("chance", "source", "target")
-    )
-    coupling = sparse.csr_array((chance, (source, target)), shape=(n_cells, n_cells))
-    return coupling, float(np.mean([part.converged for part in links]))

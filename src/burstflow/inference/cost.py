@@ -7,7 +7,7 @@ from jaxtyping import Float
 from burstflow.arrays import Array
 from burstflow.inference.interpolation import Departure, protein_line
 from burstflow.inference.modes import Readout
-from burstflow.inference.snapshots import Gap
+from burstflow.inference.panel import Gap
 from burstflow.model.parameters import Parameters
 from burstflow.model.regulation import activity
 
@@ -34,7 +34,7 @@ def mechanistic_cost(
 ) -> Float[Array, "sources targets"]:
     """The cross-entropy between a target's modes and the activity at the protein it would have."""
     n_genes, n_targets = targets.proxy.shape
-    offset, gain = protein_line(departure, parameters.kinetics.protein_decay * gap.duration)
+    offset, gain = protein_line(parameters, departure, gap)
     n_sources = offset.shape[1]
     most = max(1, _BLOCK_SIZE // targets.proxy.size)
     per_block = max(size for size in range(1, most + 1) if n_sources % size == 0)

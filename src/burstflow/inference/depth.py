@@ -10,7 +10,7 @@ from burstflow.inference.snapshots import Snapshots
 
 
 def with_hidden_depth(
-    snapshots: Snapshots, log_mean: Float[Array, " times"], spread: float
+    snapshots: Snapshots, log_mean: Float[Array, " all_times"], spread: float
 ) -> Snapshots:
     """Multiply the stated depths by the posterior mean of the hidden factor.
 
@@ -18,7 +18,7 @@ def with_hidden_depth(
     With no spread the counts have no say, so a panel's own total is not mistaken for depth.
     """
     prior_variance = np.expm1(spread**2) + 1e-9
-    depth = snapshots.depth * np.repeat(np.exp(log_mean), snapshots.sizes)
+    depth = snapshots.depth * np.repeat(np.exp(log_mean[snapshots.time_index]), snapshots.sizes)
     for span in snapshots.spans:
         counts = snapshots.counts[:, span] / snapshots.depth[span]
         mean = counts.mean(axis=1)

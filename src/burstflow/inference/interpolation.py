@@ -7,7 +7,7 @@ from jaxtyping import Float
 
 from burstflow.arrays import Array
 from burstflow.inference.modes import Readout
-from burstflow.inference.snapshots import Gap
+from burstflow.inference.panel import Gap
 from burstflow.model.parameters import Parameters
 from burstflow.model.regulation import activity
 
@@ -28,31 +28,31 @@ class Departure(eqx.Module):
 
 
 def protein_line(
-    departure: Departure, lifetimes: Float[Array, " genes"], fraction: Array | float = 1.0
+    parameters: Parameters, departure: Departure, gap: Gap, fraction: Array | float = 1.0
 ) -> tuple[Float[Array, "genes cells"], Float[Array, "genes cells"]]:
     """The protein at `fraction` of the gap, as `offset + gain * next_proxy`.
 
-    `lifetimes` is the gap in protein lifetimes, `d1 dt`. With switch `alpha`, proxies `m` and `m'`:
+    With switch `alpha`, proxies `m` and `m'`:
 
         P_switch = m  + (P - m)         exp(-d1 alpha dt)
         P_end    = m' + (P_switch - m') exp(-d1 (1 - alpha) dt)
     """
+    lifetimes, clamp = parameters.kinetics.protein_decay * gap.duration, gap.condition.protein
     kept_since_start = jnp.exp(-lifetimes[:, None] * fraction)
     kept_since_switch = jnp.exp(-lifetimes[:, None] * jnp.maximum(fraction - departure.switch, 0))
     proxy = departure.readout.proxy
     offset = (departure.protein - proxy) * kept_since_start + proxy * kept_since_switch
-    return offset, 1 - kept_since_switch
+    return clamp(offset), clamp.gain[:, None] * (1 - kept_since_switch)
 
 
 def switch_times(
     parameters: Parameters, departure: Departure, arrival: Readout, gap: Gap
 ) -> Float[Array, "genes cells"]:
     """The first grid point at which a gene's activity is nearer its new mode than its old one."""
-    lifetimes = parameters.kinetics.protein_decay * gap.duration
     old, new = departure.readout.level, arrival.level
 
     def look_earlier(earliest: jax.Array, fraction: jax.Array) -> tuple[jax.Array, None]:
-        offset, gain = protein_line(departure, lifetimes, fraction)
+        offset, gain = protein_line(parameters, departure, gap, fraction)
         now = activity(parameters, offset + gain * arrival.proxy, gap.condition)
         return jnp.where(jnp.abs(now - new) < jnp.abs(now - old), fraction, earliest), None
 

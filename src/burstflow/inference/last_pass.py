@@ -7,20 +7,22 @@ import numpy as np
 from jaxtyping import Float
 
 from burstflow.arrays import Array
-from burstflow.inference.blocks import Block, Links, Side, join, split_gap, thin
+from burstflow.inference.blocks import Block, Links, Side, first_sides, split_gap, thin
 from burstflow.inference.cost import mechanistic_cost
-from burstflow.inference.hidden import HiddenState
+from burstflow.inference.hidden import CellStates
 from burstflow.inference.interpolation import FIRST_SWITCH, Departure, protein_line, switch_times
-from burstflow.inference.mixture import Mixture, active_evidence, active_probability
+from burstflow.inference.mixture import Mixture, mode_likelihoods, mode_posterior
 from burstflow.inference.modes import (
     FIRST_PROTEIN_SHARE,
     NETWORK_SAY,
     Readout,
     agreement,
+    chance_above,
     read_cells,
 )
+from burstflow.inference.panel import Gap
 from burstflow.inference.sinkhorn import Transport, draw_targets, solve_transport
-from burstflow.inference.snapshots import Gap, Snapshots
+from burstflow.inference.snapshots import Snapshots
 from burstflow.model.conditions import Condition
 from burstflow.model.parameters import Parameters, select
 from burstflow.model.regulation import activity
@@ -29,6 +31,9 @@ from burstflow.progress import Progress, silent
 
 _TEMPERATURE = 0.5
 
+_Description = Float[Array, "3 genes width"]
+"""Each cell's protein, its activity, and its expected mode."""
+
 
 class _Cells(eqx.Module):
     """The sources or the targets of one block."""
@@ -36,59 +41,74 @@ class _Cells(eqx.Module):
     counts: Float[Array, "genes width"]
     depth: Float[Array, " width"]
     mass: Float[Array, " width"]
-    time: Array
+    row: Array
+    """Of the mixture."""
     condition: Condition
 
 
 def run_last_pass(
     snapshots: Snapshots,
+    first_row: int,
     mixture: Mixture,
     parameters: Parameters,
     rng: np.random.Generator,
     progress: Progress = silent,
-) -> HiddenState:
-    # Each cell's protein, its activity, and its chance of being in the active mode.
+) -> tuple[CellStates, list[Links]]:
+    """For one group, whose rows of the mixture begin at `first_row`."""
     state = np.zeros((3, *snapshots.counts.shape), np.float32)
     durations = np.diff(snapshots.times).astype(np.float32)
 
     def cells(side: Side, time: int) -> _Cells:
-        counts, depth = (
-            snapshots.counts[:, side.padded].astype(np.float32),
-            snapshots.depth[side.padded],
-        )
-        return _Cells(
-            counts,
-            depth,
-            side.mass,
-            np.array(time),
-            snapshots.protocol.until(snapshots.times[time]),
-        )
+        counts = snapshots.counts[:, side.padded].astype(np.float32)
+        condition = snapshots.protocol.until(snapshots.times[time])
+        depth, row = snapshots.depth[side.padded], np.array(first_row + time)
+        return _Cells(counts, depth, side.mass, row, condition)
 
-    def cross(task: tuple[int, Block]) -> tuple[Links, np.ndarray, np.ndarray]:
+    def cross(task: tuple[int, Block]) -> tuple[Links, np.ndarray]:
         gap, block = task
-        sides, protein = (
-            (cells(block.sources, gap), cells(block.targets, gap + 1)),
-            state[0][:, block.sources.padded],
+        sides = cells(block.sources, gap), cells(block.targets, gap + 1)
+        protein, switch = state[0][:, block.sources.padded], 0.5 if gap else FIRST_SWITCH
+        transport, after = jax.device_get(
+            _cross(parameters, mixture, *sides, protein, switch, durations[gap], block.seed)
         )
-        transport, before, after = jax.device_get(
-            _cross(parameters, mixture, *sides, protein, durations[gap], block.seed)
-        )
-        return thin(block, transport), before, after
+        return thin(block, transport), after
 
+    for side in first_sides(snapshots):
+        begun = np.asarray(_begin(parameters, mixture, cells(side, 0)))
+        state[..., side.cells] = begun[..., : len(side.cells)]
     links = []
     for gap in range(len(durations)):
         blocks = split_gap(snapshots, gap, rng)
         crossed = thread_map(cross, [(gap, block) for block in blocks])
-        for block, (found, before, after) in zip(blocks, crossed, strict=True):
-            sources, targets = block.sources.cells, block.targets.cells
-            if gap == 0:
-                state[..., sources] = before[..., : len(sources)]
-            state[..., targets] += block.targets.share * after[..., : len(targets)]
+        for block, (found, after) in zip(blocks, crossed, strict=True):
+            targets = block.targets
+            state[..., targets.cells] += targets.share * after[..., : len(targets.cells)]
             links.append(found)
         progress("Tracing every cell", gap + 1, len(durations))
-    protein, rate, active = state
-    mode = (active > 0.5).astype(np.int8)
-    return HiddenState(protein, rate, mode, snapshots.depth, *join(links, len(snapshots.depth)))
+    protein, rate, mode = state
+    return CellStates(protein, rate, mode.round().astype(np.int8), snapshots.depth), links
+
+
+def _above(mixture: Mixture, side: _Cells, hint: Array | float = 0.0) -> Array:
+    likelihoods = jnp.asarray(mode_likelihoods(mixture, side.counts, side.depth)).at[1:].add(hint)
+    return chance_above(mode_posterior(likelihoods, mixture.shares[side.row]))
+
+
+def _read(mixture: Mixture, side: _Cells) -> Readout:
+    return read_cells(mixture, side.counts, side.depth, _above(mixture, side), side.row)
+
+
+def _describe(
+    parameters: Parameters, mixture: Mixture, side: _Cells, protein: Array
+) -> _Description:
+    rate = activity(parameters, protein, side.condition)
+    hint = NETWORK_SAY * agreement(rate, mixture.levels).cumsum(axis=0)
+    return jnp.stack([protein, rate, _above(mixture, side, hint).sum(axis=0)])
+
+
+@jax.jit
+def _begin(parameters: Parameters, mixture: Mixture, side: _Cells) -> _Description:
+    return _describe(parameters, mixture, side, FIRST_PROTEIN_SHARE * _read(mixture, side).proxy)
 
 
 @jax.jit
@@ -98,38 +118,28 @@ def _cross(
     sources: _Cells,
     targets: _Cells,
     protein: Float[Array, "genes width"],
+    rough_switch: float,
     duration: Float[Array, ""],
     seed: int,
-) -> tuple[Transport, Float[Array, "3 genes width"], Float[Array, "3 genes width"]]:
-    def read(side: _Cells, hint: Array | float = 0.0) -> tuple[Array, Readout]:
-        evidence = active_evidence(mixture, side.counts, side.depth) + hint
-        active = active_probability(evidence, mixture.active_share[side.time, :, None])
-        return active, read_cells(mixture, side.counts, side.depth, active, side.time)
-
-    def describe(side: _Cells, protein: Array) -> Array:
-        rate = activity(parameters, protein, side.condition)
-        active, _ = read(side, NETWORK_SAY * agreement(rate, mixture.levels[0]))
-        return jnp.stack([protein, rate, active])
-
-    (_, start), (_, candidates) = read(sources), read(targets)
-    gap, is_first = Gap(duration, targets.condition), sources.time == 0
-    protein = jnp.where(is_first, FIRST_PROTEIN_SHARE * start.proxy, protein)
+) -> tuple[Transport, _Description]:
+    start, candidates = _read(mixture, sources), _read(mixture, targets)
+    gap = Gap(duration, targets.condition)
 
     def couple(switch: Array) -> tuple[Departure, Transport]:
         departure = Departure(protein, start, switch)
         cost = mechanistic_cost(parameters, departure, candidates, gap)
         return departure, solve_transport(cost, _TEMPERATURE, sources.mass, targets.mass)
 
-    # A first coupling, with every switch halfway, only serves to time the switches.
-    departure, rough = couple(jnp.full_like(protein, jnp.where(is_first, FIRST_SWITCH, 0.5)))
+    # A first coupling, with every switch at one moment, only serves to time the switches.
+    departure, rough = couple(jnp.full_like(protein, rough_switch))
     drawn = draw_targets(
         rough.coupling, jax.random.uniform(jax.random.key(seed), sources.mass.shape)
     )
     arrival = select(candidates, (slice(None), drawn))
     departure, transport = couple(switch_times(parameters, departure, arrival, gap))
 
-    offset, gain = protein_line(departure, parameters.kinetics.protein_decay * duration)
+    offset, gain = protein_line(parameters, departure, gap)
     ancestry = transport.coupling + 1e-30
     ancestry /= ancestry.sum(axis=0)
     arrived = offset @ ancestry + (gain @ ancestry) * candidates.proxy
-    return transport, describe(sources, protein), describe(targets, arrived)
+    return transport, _describe(parameters, mixture, targets, arrived)

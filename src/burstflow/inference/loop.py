@@ -7,16 +7,17 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float, PRNGKeyArray
+from jaxtyping import Bool, Float, PRNGKeyArray
 
 from burstflow.arrays import Array
+from burstflow.inference.beliefs import FORBIDDEN, EdgeBeliefs
 from burstflow.inference.interpolation import FIRST_SWITCH
-from burstflow.inference.mixture import Mixture, active_evidence
+from burstflow.inference.mixture import Mixture, mode_likelihoods
 from burstflow.inference.modes import NETWORK_SAY, agreement, assign_modes, read_cells
-from burstflow.inference.regression import Observations, fit_network
-from burstflow.inference.snapshots import Panel
+from burstflow.inference.panel import Panel
+from burstflow.inference.regression import Observations, Penalty, fit_network, without_floor
 from burstflow.inference.trajectories import Annealing, deal_cells, draw_trajectories
-from burstflow.model.parameters import Kinetics, Network, Parameters, empty_network
+from burstflow.model.parameters import Kinetics, Network, Parameters, network_of, used_layers
 from burstflow.model.regulation import activity
 from burstflow.progress import Progress, silent
 
@@ -27,6 +28,10 @@ _WARM_UP_ROUNDS = 5
 _REGRESSION_STEPS = 40
 # Movement is judged over several rounds, so that one quiet round cannot end the loop.
 _QUIET_ROUNDS = 3
+# A panel with more rows than this follows fewer trajectories through each.
+_FULL_ROWS = 16
+# A difference between samples is rather put down to their basal logits than to edges.
+_SAMPLE_COST = 0.2
 
 
 @dataclass(frozen=True)
@@ -57,15 +62,15 @@ class LoopResult:
     """The running mean. It predicts a mode by the plain sigmoid, so it holds the floor within."""
     observations: Observations
     """The last round's trajectories."""
-    penalty: float
+    penalty: Penalty
     convergence: Convergence
 
 
 class _State(eqx.Module):
     network: Network
     mean: Network
-    evidence: Float[Array, "times genes width"]
-    agreement: Float[Array, "times genes width"]
+    evidence: Float[Array, "rows layers genes width"]
+    agreement: Float[Array, "rows layers genes width"]
     switch: Float[Array, "gaps genes width"]
     key: PRNGKeyArray
 
@@ -74,16 +79,20 @@ def run_loop(
     panel: Panel,
     mixture: Mixture,
     kinetics: Kinetics,
+    beliefs: EdgeBeliefs,
+    own_basal: Bool[np.ndarray, " samples"],
     settings: LoopSettings,
     rng: np.random.Generator,
     progress: Progress = silent,
 ) -> LoopResult:
     batches, size = _batch_shape(panel, settings)
     n_points = len(panel.times) * batches * size
-    penalty = float(settings.penalty * n_points / (20 * (1 + np.sqrt(panel.n_genes))))
-    state = _start(panel, mixture, int(rng.integers(2**31)))
+    weight = float(settings.penalty * n_points / (20 * (1 + np.sqrt(panel.n_genes))))
+    sample_cost = np.where(own_basal, _SAMPLE_COST, FORBIDDEN).astype(np.float32)
+    state = _start(panel, mixture, len(own_basal), int(rng.integers(2**31)))
     movement, solved = [], []
     for number in range(1, settings.most_rounds + 1):
+        penalty = _penalty(state.mean, beliefs, sample_cost, weight)
         state, observations, report = _round(
             state, panel, mixture, kinetics, penalty, float(number), batches, size
         )
@@ -106,22 +115,35 @@ def run_loop(
 def _batch_shape(panel: Panel, settings: LoopSettings) -> tuple[int, int]:
     """Batches for about as many trajectories as there are cells at a typical time."""
     typical = np.median(np.asarray(panel.present).sum(axis=1))
-    wanted = np.clip(typical, 32, settings.most_trajectories)
+    most = settings.most_trajectories * min(1, _FULL_ROWS / len(panel.times))
+    wanted = max(min(typical, most), 32)
     batches = int(np.ceil(wanted / settings.largest_batch))
     return batches, 8 * int(np.ceil(wanted / batches / 8))
 
 
 @jax.jit
-def _start(panel: Panel, mixture: Mixture, seed: int) -> _State:
+def _penalty(network: Network, beliefs: EdgeBeliefs, sample_cost: Array, weight: float) -> Penalty:
+    return Penalty(weight * beliefs.factors(network.edges, network.edges), weight * sample_cost)
+
+
+@partial(jax.jit, static_argnames="n_samples")
+def _start(panel: Panel, mixture: Mixture, n_samples: int, seed: int) -> _State:
     key, start_key = jax.random.split(jax.random.key(seed))
     tie_break, chance = jax.random.uniform(start_key, (2, *panel.counts.shape))
-    network = empty_network(panel.n_genes, panel.conditions.stimulus.shape[1])
+    used, n_sources = (
+        used_layers(mixture.levels),
+        panel.conditions.stimulus.shape[1] + panel.n_genes,
+    )
+    network = network_of(
+        jnp.zeros((len(used), n_sources, panel.n_genes)), jnp.zeros((n_samples, *used.shape)), used
+    )
+    evidence = jnp.diff(mode_likelihoods(mixture, panel.counts, panel.depth), axis=1)
     return _State(
         network=network,
         mean=network,
-        evidence=active_evidence(mixture, panel.counts, panel.depth) + 0.01 * tie_break,
-        agreement=jnp.zeros_like(chance),
-        switch=(0.1 + 0.8 * chance[:-1]).at[0].set(FIRST_SWITCH),
+        evidence=evidence + 0.01 * tie_break[:, None],
+        agreement=jnp.zeros_like(evidence),
+        switch=jnp.where(panel.is_first[:, None, None], FIRST_SWITCH, 0.1 + 0.8 * chance)[:-1],
         key=key,
     )
 
@@ -132,19 +154,17 @@ def _round(
     panel: Panel,
     mixture: Mixture,
     kinetics: Kinetics,
-    penalty: float,
+    penalty: Penalty,
     number: float,
     batches: int,
     size: int,
 ) -> tuple[_State, Observations, tuple[Array, Array]]:
     key, deal_key, draw_key = jax.random.split(state.key, 3)
-    plain = eqx.tree_at(lambda k: k.levels, kinetics, jnp.asarray(kinetics.levels).at[0].set(0))
+    plain = eqx.tree_at(lambda k: k.levels, kinetics, without_floor(kinetics.levels))
 
     say = NETWORK_SAY * jnp.minimum((number - 1) / _ROUNDS_TO_FULL_SAY, 1)
-    active = assign_modes(
-        state.evidence + say * state.agreement, mixture.active_share, panel.present
-    )
-    readout = read_cells(mixture, panel.counts, panel.depth, active)
+    above = assign_modes(state.evidence + say * state.agreement, mixture.shares, panel.present)
+    readout = read_cells(mixture, panel.counts, panel.depth, above)
 
     temperature = jnp.maximum(1.5 * np.log(panel.n_genes + 1) / number, _LOWEST_TEMPERATURE)
     drawn = draw_trajectories(
@@ -158,14 +178,14 @@ def _round(
     )
 
     level = jnp.take_along_axis(readout.level, drawn.cell[:, None], axis=2)
-    observations = Observations(drawn.protein, level, panel.conditions)
-    network = fit_network(state.network, observations, penalty, _REGRESSION_STEPS)
+    observations = Observations(drawn.protein, level, panel.conditions, panel.settled)
+    network = fit_network(state.network, observations, plain.levels, penalty, _REGRESSION_STEPS)
 
     predicted = jax.vmap(partial(activity, Parameters(network, plain)))(
         drawn.protein, panel.conditions
     )
-    write = jax.vmap(lambda by_cell, cell, values: by_cell.at[:, cell].set(values))
-    agreed = write(state.agreement, drawn.cell, agreement(predicted, mixture.levels[0]))
+    write = jax.vmap(lambda by_cell, cell, values: by_cell.at[..., cell].set(values))
+    agreed = write(state.agreement, drawn.cell, agreement(predicted, mixture.levels))
     switch = write(state.switch, drawn.cell[:-1], drawn.switch)
 
     share = 1 / jnp.maximum(number - _WARM_UP_ROUNDS, 1)

@@ -1,4 +1,7 @@
-"""Which mode each gene of each cell is in, and the mRNA level that stands in for it."""
+"""Which mode each gene of each cell is in, and the mRNA level that stands in for it.
+
+Modes are ordered, so a gene's mode is told by which of the borders between them it is `above`.
+"""
 
 import equinox as eqx
 import jax
@@ -32,12 +35,12 @@ def read_cells(
     mixture: Mixture,
     counts: Float[Array, "*times genes cells"],
     depth: Float[Array, "*times cells"],
-    active: Shaped[Array, "*times genes cells"],
+    above: Shaped[Array, "*times layers genes cells"],
     time: Array | slice = slice(None),
 ) -> Readout:
-    """`active` is each gene's mode, or the probability of its active mode."""
-    floor = mixture.levels[0, :, None]
-    level = floor + (1 - floor) * active
+    """`above` may also be a probability."""
+    levels = mixture.levels[..., None]
+    level = levels[0] + (jnp.diff(levels, axis=0) * above).sum(axis=-3)
     scaled = counts / (mixture.peak_count[:, None] * depth[..., None, :])
     typical = level * mixture.level_correction[time][..., None]
     return Readout(
@@ -46,17 +49,17 @@ def read_cells(
 
 
 def assign_modes(
-    preference: Float[Array, "*times genes cells"],
-    active_share: Float[Array, "*times genes"],
+    preference: Float[Array, "*times layers genes cells"],
+    shares: Float[Array, "*times modes genes"],
     present: Bool[Array, "*times cells"],
-) -> Bool[Array, "*times genes cells"]:
-    """Make active the cells that most prefer it, as many as each time's share allows.
+) -> Bool[Array, "*times layers genes cells"]:
+    """Put above each border the cells that most prefer it, as many as each time's shares allow.
 
     With two modes, this is what the paper's constrained assignment comes to. The cut is found by
-    bisection, which is several times faster than sorting. Cells tied at the cut stay quiet.
+    bisection, which is several times faster than sorting. Cells tied at the cut stay below.
     """
-    counted = present[..., None, :]
-    wanted = jnp.round(active_share * counted.sum(axis=-1))[..., None]
+    counted = present[..., None, None, :]
+    wanted = jnp.round(chance_above(shares[..., None]) * counted.sum(axis=-1, keepdims=True))
     squashed = jnp.arcsinh(preference)
 
     def halve(_: int, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -69,9 +72,22 @@ def assign_modes(
     return squashed > jax.lax.fori_loop(0, _BISECTIONS, halve, bounds)[1]
 
 
+def chance_above(
+    chances: Float[Array, "*times modes genes cells"],
+) -> Float[Array, "*times layers genes cells"]:
+    return chances[..., :0:-1, :, :].cumsum(axis=-3)[..., ::-1, :, :]
+
+
+def way_across(
+    level: Float[Array, "*times genes cells"], levels: Float[Array, "modes genes"]
+) -> Float[Array, "*times layers genes cells"]:
+    """How far a level is from each mode to the next, from 0 to 1."""
+    step = jnp.maximum(jnp.diff(levels, axis=0), 1e-3)
+    return jnp.clip((level[..., None, :, :] - levels[:-1, :, None]) / step[..., None], 0, 1)
+
+
 def agreement(
-    predicted: Float[Array, "*times genes cells"], floor: Float[Array, " genes"]
-) -> Array:
-    """The log odds of the active mode that the network's predicted activity implies."""
-    share = (predicted - floor[:, None]) / jnp.maximum(1 - floor[:, None], 1e-3)
-    return jax.scipy.special.logit(jnp.clip(share, 1e-3, 1 - 1e-3))
+    predicted: Float[Array, "*times genes cells"], levels: Float[Array, "modes genes"]
+) -> Float[Array, "*times layers genes cells"]:
+    """The log odds of each mode against the one below, that a predicted activity implies."""
+    return jax.scipy.special.logit(jnp.clip(way_across(predicted, levels), 1e-3, 1 - 1e-3))

@@ -1,13 +1,15 @@
 """The whole inference, stage by stage."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
-import jax
 import numpy as np
-from jaxtyping import Float
 
+from burstflow.defaults import MOST_MODES
+from burstflow.inference.beliefs import Beliefs
+from burstflow.inference.blocks import Links
+from burstflow.inference.calibration.anchor import make_anchor
 from burstflow.inference.calibration.ensemble import (
     HELD_OUT_SHARE,
     Calibration,
@@ -17,27 +19,22 @@ from burstflow.inference.calibration.ensemble import (
 )
 from burstflow.inference.calibration.lineages import simulate_like
 from burstflow.inference.calibration.tracing import trace_cells
-from burstflow.inference.calibration.unknowns import make_anchor, with_loop_network, without_edges
+from burstflow.inference.calibration.unknowns import with_loop_network, without_edges
 from burstflow.inference.depth import with_hidden_depth
-from burstflow.inference.hidden import HiddenState
+from burstflow.inference.hidden import CellStates, HiddenState, join_groups
 from burstflow.inference.last_pass import run_last_pass
 from burstflow.inference.loop import Convergence, LoopSettings, run_loop
-from burstflow.inference.mixture import Mixture, fit_mixture
-from burstflow.inference.paper import finish_by_rates
-from burstflow.inference.snapshots import Panel, Snapshots, hold_out, sample_panel
-from burstflow.model.ensemble import Ensemble, mean_member
-from burstflow.model.parameters import Kinetics, stack
+from burstflow.inference.mixture import Mixture
+from burstflow.inference.mode_choice import choose_modes, refit_modes
+from burstflow.inference.panel import first_rows, sample_panel
+from burstflow.inference.paper import finish_by_rates, first_batch
+from burstflow.inference.snapshots import Experiment, hold_out
+from burstflow.model.ensemble import Batch, mean_member
+from burstflow.model.parameters import Kinetics, Parameters, count_modes, stack
 from burstflow.progress import Progress, silent
 
 # More cells of one time than these barely change the mixture or the loop's network.
 _LOOP_CELLS = 512
-
-
-class DecayRates(NamedTuple):
-    """What is believed before the fit, per hour."""
-
-    mrna: Float[np.ndarray, " genes"]
-    protein: Float[np.ndarray, " genes"]
 
 
 @dataclass(frozen=True)
@@ -46,6 +43,9 @@ class Settings:
     calibration: CalibrationSettings | None
     """None for the paper's method alone."""
     loop: LoopSettings = field(default_factory=LoopSettings)
+    most_modes: int = MOST_MODES
+    gene_edges: bool = True
+    """False leaves the stimuli as the only regulators, which makes a baseline."""
 
 
 @dataclass(frozen=True)
@@ -58,69 +58,100 @@ class Inference:
     hidden: HiddenState
 
 
+class Result(NamedTuple):
+    parameters: Parameters
+    """Of every member."""
+    batches: list[Batch]
+    """One for each sample."""
+    inference: Inference
+
+
 def infer(
-    snapshots: Snapshots, rates: DecayRates, settings: Settings, progress: Progress = silent
-) -> tuple[Ensemble, Inference]:
+    experiment: Experiment, beliefs: Beliefs, settings: Settings, progress: Progress = silent
+) -> Result:
     rng = np.random.default_rng(settings.seed)
+    progress("Fitting each gene's modes", 0, 1)
     if settings.calibration is None:
-        return _by_the_paper(snapshots, rates, settings.loop, rng, progress)
-    return _by_calibration(snapshots, rates, settings.loop, settings.calibration, rng, progress)
+        return _by_the_paper(experiment, beliefs, settings, rng, progress)
+    return _by_calibration(experiment, beliefs, settings, settings.calibration, rng, progress)
 
 
 def _by_the_paper(
-    snapshots: Snapshots,
-    rates: DecayRates,
-    settings: LoopSettings,
+    experiment: Experiment,
+    beliefs: Beliefs,
+    settings: Settings,
     rng: np.random.Generator,
     progress: Progress,
-) -> tuple[Ensemble, Inference]:
-    panel, mixture, kinetics = _fit_modes(snapshots, rates, rng, progress)
-    loop = run_loop(panel, mixture, kinetics, settings, rng, progress)
+) -> Result:
+    groups, panel = experiment.groups, sample_panel(experiment, _LOOP_CELLS, rng)
+    mixture = choose_modes(panel, settings.most_modes)
+    kinetics = _kinetics(mixture, beliefs)
+    loop = run_loop(
+        panel, mixture, kinetics, beliefs.edges, experiment.own_basal, settings.loop, rng, progress
+    )
     progress("Fitting decay rates", 0, 1)
-    member = finish_by_rates(snapshots, panel, mixture, kinetics, loop, rng)
-    hidden = run_last_pass(snapshots, mixture, member.parameters, rng, progress)
-    return stack([member]), Inference(mixture, loop.convergence, None, hidden)
+    parameters = finish_by_rates(panel, mixture, kinetics, loop)
+    batches = [
+        stack([first_batch(groups[index], kinetics, len(experiment.times), rng)])
+        for index in experiment.leading_groups
+    ]
+    traced = (
+        run_last_pass(group, row, mixture, parameters, rng, progress)
+        for group, row in zip(groups, first_rows(experiment), strict=True)
+    )
+    inference = Inference(mixture, loop.convergence, None, join_groups(experiment, traced))
+    return Result(stack([parameters]), batches, inference)
 
 
 def _by_calibration(
-    snapshots: Snapshots,
-    rates: DecayRates,
-    loop_settings: LoopSettings,
-    settings: CalibrationSettings,
+    experiment: Experiment,
+    beliefs: Beliefs,
+    settings: Settings,
+    effort: CalibrationSettings,
     rng: np.random.Generator,
     progress: Progress,
-) -> tuple[Ensemble, Inference]:
-    training, held_out = hold_out(snapshots, HELD_OUT_SHARE, rng)
-    panel, mixture, kinetics = _fit_modes(training, rates, rng, progress)
-    anchor = make_anchor(mixture, kinetics, panel.conditions.stimulus)
-    calibrator = Calibrator(anchor, settings, rng, progress)
+) -> Result:
+    training, held_out = hold_out(experiment, HELD_OUT_SHARE, rng)
+    panel = sample_panel(training, _LOOP_CELLS, rng)
+    mixture = choose_modes(panel, settings.most_modes)
+    anchor = make_anchor(mixture, beliefs, panel, experiment.own_basal)
+    calibrator = Calibrator(anchor, effort, rng, progress)
     try_start = partial(calibrator.try_start, training, held_out)
-    start = without_edges(anchor, len(snapshots.times))
-    trials = try_start(start, settings.empty_penalties, 0, "Calibrating from no edges")
+    start = without_edges(anchor, len(experiment.times))
+    trials = try_start(start, effort.empty_penalties, 0, "Calibrating from no edges")
 
     # The loop comes second, so that it does not take hidden depth for regulation, nor rely on the
     # overall speed of the given rates.
-    scout = best_trial(trials)
-    learnt, depth = scout.descent.unknowns, scout.member.hidden_depth
-    sped = DecayRates(*(rate * np.exp(learnt.log_speed) for rate in rates))
-    evened = with_hidden_depth(training, depth.log_mean, float(depth.spread))
-    panel, mixture, kinetics = _fit_modes(evened, sped, rng, progress)
-    loop = run_loop(panel, mixture, kinetics, loop_settings, rng, progress)
-    start = with_loop_network(learnt, anchor, loop.network, mixture)
-    trials += try_start(
-        start, settings.loop_penalties, float(depth.spread), "Calibrating from the loop"
+    learnt = best_trial(trials).solution.unknowns
+    spread, log_depth = abs(float(learnt.depth_spread)), learnt.log_depth - learnt.log_depth.mean()
+    evened = [
+        with_hidden_depth(group, log_depth[group.sample], spread) for group in training.groups
+    ]
+    panel = sample_panel(replace(training, groups=tuple(evened)), _LOOP_CELLS, rng)
+    mixture = refit_modes(panel, count_modes(mixture.levels))
+    kinetics = _kinetics(mixture, beliefs, float(np.exp(learnt.log_speed)))
+    loop = run_loop(
+        panel, mixture, kinetics, beliefs.edges, experiment.own_basal, settings.loop, rng, progress
     )
+    start = with_loop_network(learnt, anchor, loop.network, mixture)
+    trials += try_start(start, effort.loop_penalties, spread, "Calibrating from the loop")
 
-    ensemble, calibration = calibrator.grow_ensemble(snapshots, trials)
-    lineages = simulate_like(snapshots, ensemble, calibration.n_steps, rng)
-    hidden = trace_cells(snapshots, lineages, mean_member(ensemble), rng, progress)
-    return ensemble, Inference(mixture, loop.convergence, calibration, hidden)
+    members, calibration = calibrator.grow_ensemble(experiment, trials)
+    parameters = stack([member.parameters for member in members])
+
+    def batch(group: int) -> Batch:
+        return stack([member.batch(group) for member in members])
+
+    def trace(index: int) -> tuple[CellStates, list[Links]]:
+        group, ensemble = experiment.groups[index], batch(index).under(parameters)
+        lineages = simulate_like(group, ensemble, calibration.n_steps, rng)
+        return trace_cells(group, lineages, mean_member(ensemble), rng, progress)
+
+    hidden = join_groups(experiment, map(trace, range(len(experiment.groups))))
+    inference = Inference(mixture, loop.convergence, calibration, hidden)
+    return Result(parameters, list(map(batch, experiment.leading_groups)), inference)
 
 
-def _fit_modes(
-    snapshots: Snapshots, rates: DecayRates, rng: np.random.Generator, progress: Progress
-) -> tuple[Panel, Mixture, Kinetics]:
-    progress("Fitting each gene's modes", 0, 1)
-    panel = sample_panel(snapshots, _LOOP_CELLS, rng)
-    mixture = jax.device_get(fit_mixture(panel))
-    return panel, mixture, Kinetics(*rates, mixture.shapes[-1], mixture.burst_size, mixture.levels)
+def _kinetics(mixture: Mixture, beliefs: Beliefs, speed: float = 1.0) -> Kinetics:
+    rates = speed * beliefs.mrna_decay, speed * beliefs.protein_decay
+    return Kinetics(*rates, mixture.shapes[-1], mixture.burst_size, mixture.levels)

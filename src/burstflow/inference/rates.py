@@ -7,7 +7,7 @@ import optax
 from jaxtyping import Float
 
 from burstflow.arrays import Array
-from burstflow.inference.snapshots import Gap
+from burstflow.inference.panel import Gap
 from burstflow.model.flow import transfer
 from burstflow.model.ode import integrate_protein
 from burstflow.model.parameters import Parameters
@@ -41,7 +41,7 @@ def fit_protein_decay(parameters: Parameters, passages: Passages) -> Parameters:
         network = jax.tree.map(lambda array: array * steepness, parameters.network)
         kinetics = parameters.kinetics
         kinetics = eqx.tree_at(lambda k: k.protein_decay, kinetics, kinetics.protein_decay * decay)
-        return Parameters(network, kinetics)
+        return Parameters(network, kinetics, parameters.growth)
 
     def loss(logs: Array) -> Array:
         # The log of the squared error is the Gaussian likelihood with each gene's noise fitted.

@@ -1,104 +1,107 @@
-"""The data as inference sees them."""
+"""The data as inference sees them: groups of cells, each measured at some of the times."""
 
 from dataclasses import dataclass, replace
 
-import equinox as eqx
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from burstflow.arrays import Array
-from burstflow.model.conditions import Condition, Protocol
-from burstflow.model.parameters import select
+from burstflow.model.conditions import Protocol
 
 
 @dataclass(frozen=True)
 class Snapshots:
-    """Every cell of one group that shares a protocol, sorted by time."""
+    """The cells of one sample and one treatment, sorted by time. The first time is always there."""
 
     counts: Float[np.ndarray, "genes cells"]
     depth: Float[np.ndarray, " cells"]
+    growth_rate: Float[np.ndarray, " cells"]
+    cells: Int[np.ndarray, " cells"]
+    """Each cell's place among those of the whole experiment."""
     sizes: Int[np.ndarray, " times"]
     times: Float[np.ndarray, " times"]
     """Hours since the first snapshot."""
+    time_index: Int[np.ndarray, " times"]
+    """Each time's place among those of the whole experiment."""
     protocol: Protocol
+    borrowed: bool = False
+    """Whether the first snapshot is of other groups' cells, for want of its own."""
 
     @property
     def spans(self) -> list[slice]:
         """The cells of each time."""
         return spans_of(self.sizes)
 
+    @property
+    def sample(self) -> int:
+        return int(self.protocol.conditions.sample[0])
+
+    @property
+    def treated(self) -> bool:
+        return bool((self.protocol.conditions.protein.gain != 1).any())
+
+    def nearest_snapshot(self, times: Float[np.ndarray, " times"]) -> Int[np.ndarray, " times"]:
+        return np.asarray(np.abs(times[:, None] - self.times).argmin(axis=1))
+
+
+@dataclass(frozen=True)
+class Experiment:
+    times: Float[np.ndarray, " times"]
+    groups: tuple[Snapshots, ...]
+    """In order of sample, with a sample's untreated cells first."""
+
+    @property
+    def n_genes(self) -> int:
+        return len(self.groups[0].counts)
+
+    @property
+    def leading_groups(self) -> Int[np.ndarray, " samples"]:
+        """The first group of each sample."""
+        return np.unique([group.sample for group in self.groups], return_index=True)[1]
+
+    @property
+    def own_basal(self) -> Bool[np.ndarray, " samples"]:
+        """Samples whose basal logits may differ. In a treated one they would hide the effect."""
+        leading = [self.groups[index] for index in self.leading_groups]
+        return np.array([not group.treated and len(group.times) > 1 for group in leading])
+
 
 def spans_of(sizes: Int[np.ndarray, " times"]) -> list[slice]:
     return [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
 
 
-class Gap(eqx.Module):
-    """The stretch between two snapshots."""
-
-    duration: Float[Array, "*gaps"]
-    condition: Condition
-
-
-class Panel(eqx.Module):
-    """A random sample of the snapshots, padded to one width so that compiled code can scan it."""
-
-    counts: Float[Array, "times genes width"]
-    depth: Float[Array, "times width"]
-    present: Bool[Array, "times width"]
-    """False for padding, which comes last."""
-    times: Float[Array, " times"]
-    conditions: Condition
-    """Row t holds over the gap that ends at time t."""
-
-    @property
-    def n_genes(self) -> int:
-        return self.counts.shape[1]
-
-    @property
-    def gaps(self) -> Gap:
-        return Gap(self.times[1:] - self.times[:-1], select(self.conditions, slice(1, None)))
-
-
-def sample_panel(snapshots: Snapshots, most_cells: int, rng: np.random.Generator) -> Panel:
-    """Take up to `most_cells` cells of each time."""
-    # Rounding the width up lets similar datasets share compiled code.
-    width = min(most_cells, -(-int(snapshots.sizes.max()) // 32) * 32)
-    cells = np.stack(
-        [span.start + np.resize(rng.permutation(span.stop - span.start), width)
-         for span in snapshots.spans]
-    )  # fmt: skip
-    return Panel(
-        counts=snapshots.counts[:, cells].transpose(1, 0, 2).astype(np.float32),
-        depth=snapshots.depth[cells].astype(np.float32),
-        present=np.arange(width) < snapshots.sizes[:, None],
-        times=snapshots.times.astype(np.float32),
-        conditions=snapshots.protocol.until(snapshots.times),
-    )
-
-
-def depth_quantiles(snapshots: Snapshots, n_values: int) -> Float[np.ndarray, "times values"]:
-    """Depths of real cells, evenly spread over each time's distribution."""
+def depth_quantiles(
+    snapshots: Snapshots, times: Float[np.ndarray, " times"], n_values: int
+) -> Float[np.ndarray, "times values"]:
+    """Depths of real cells, evenly spread over their distribution at the nearest measured time."""
     shares = (np.arange(n_values) + 0.5) / n_values
-    return np.stack(
-        [np.quantile(snapshots.depth[span], shares, method="nearest") for span in snapshots.spans]
-    )
+    measured = [
+        np.quantile(snapshots.depth[span], shares, method="nearest") for span in snapshots.spans
+    ]
+    return np.stack(measured)[snapshots.nearest_snapshot(times)]
 
 
 def hold_out(
-    snapshots: Snapshots, share: float, rng: np.random.Generator
-) -> tuple[Snapshots, Snapshots]:
-    """The cells to learn from, and a random share of each time's cells to judge by."""
-    n_held = np.ceil(share * snapshots.sizes).astype(int)
-    held = np.concatenate(
-        [rng.permutation(size) < n for size, n in zip(snapshots.sizes, n_held, strict=True)]
-    )
+    experiment: Experiment, share: float, rng: np.random.Generator
+) -> tuple[Experiment, Experiment]:
+    """The cells to learn from, and a random share of each snapshot's cells to judge by."""
 
-    def part(chosen: np.ndarray, sizes: np.ndarray) -> Snapshots:
-        return replace(
-            snapshots,
-            counts=snapshots.counts[:, chosen],
-            depth=snapshots.depth[chosen],
-            sizes=sizes,
+    def split(group: Snapshots) -> tuple[Snapshots, Snapshots]:
+        n_held = np.ceil(share * group.sizes).astype(int)
+        held = np.concatenate(
+            [rng.permutation(size) < n for size, n in zip(group.sizes, n_held, strict=True)]
         )
+        return _part(group, ~held, group.sizes - n_held), _part(group, held, n_held)
 
-    return part(~held, snapshots.sizes - n_held), part(held, n_held)
+    training, held_out = zip(*map(split, experiment.groups), strict=True)
+    return Experiment(experiment.times, training), Experiment(experiment.times, held_out)
+
+
+def _part(group: Snapshots, chosen: np.ndarray, sizes: np.ndarray) -> Snapshots:
+    return replace(
+        group,
+        counts=group.counts[:, chosen],
+        depth=group.depth[chosen],
+        growth_rate=group.growth_rate[chosen],
+        cells=group.cells[chosen],
+        sizes=sizes,
+    )

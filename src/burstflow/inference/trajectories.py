@@ -1,5 +1,7 @@
 """Step 1 of the loop: draw protein trajectories through the snapshots, one gap at a time."""
 
+from functools import partial
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -7,11 +9,15 @@ from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
 from burstflow.arrays import Array
 from burstflow.inference.cost import mechanistic_cost, mode_distance
+from burstflow.inference.growth import grown_mass
 from burstflow.inference.interpolation import Departure, protein_line, switch_times
 from burstflow.inference.modes import FIRST_PROTEIN_SHARE, Readout
+from burstflow.inference.panel import Gap, Panel
 from burstflow.inference.sinkhorn import draw_targets, solve_transport
-from burstflow.inference.snapshots import Gap, Panel
 from burstflow.model.parameters import Parameters, select
+
+_Front = tuple[Array, Array, Array]
+"""Where trajectories have got to: their cells, their proteins, and the log of their growth."""
 
 
 class Trajectories(eqx.Module):
@@ -49,7 +55,7 @@ def draw_trajectories(
     annealing: Annealing,
     key: PRNGKeyArray,
 ) -> Trajectories:
-    """Start a trajectory at each dealt cell of the first time, and extend it to the last."""
+    """Start a trajectory at each dealt cell of a first time, and extend it through its group."""
     gaps = panel.gaps
 
     def cells_at(time: Array | int, cell: Array) -> Readout:
@@ -58,20 +64,26 @@ def draw_trajectories(
     def follow(batch: tuple[Array, Array]) -> Trajectories:
         candidates, chances = batch
 
-        def cross(
-            state: tuple[Array, Array], time: Array
-        ) -> tuple[tuple[Array, Array], Trajectories]:
-            cell, protein = state
-            departure = Departure(protein, cells_at(time, cell), switch[time][:, cell])
-            targets = cells_at(time + 1, candidates[time + 1])
-            step = _extend(
-                parameters, departure, targets, select(gaps, time), annealing, chances[time]
-            )
-            step = eqx.tree_at(lambda step: step.cell, step, candidates[time + 1][step.cell])
-            return (step.cell, step.protein), step
+        def begin(time: Array | int) -> _Front:
+            cell = candidates[time]
+            return cell, FIRST_PROTEIN_SHARE * cells_at(time, cell).proxy, jnp.zeros(len(cell))
 
-        cell, protein = candidates[0], FIRST_PROTEIN_SHARE * cells_at(0, candidates[0]).proxy
-        _, steps = jax.lax.scan(cross, (cell, protein), jnp.arange(len(chances)))
+        def cross(front: _Front, time: Array) -> tuple[_Front, Trajectories]:
+            (cell, protein, log_mass), gap = front, select(gaps, time)
+            departure = Departure(protein, cells_at(time, cell), switch[time][:, cell])
+            log_mass += panel.growth_rate[time, cell] * gap.duration
+            targets = cells_at(time + 1, candidates[time + 1])
+            step = _extend(parameters, departure, log_mass, targets, gap, annealing, chances[time])
+            cell, protein, log_mass = jax.tree.map(
+                partial(jnp.where, panel.is_first[time + 1]),
+                begin(time + 1),
+                (candidates[time + 1][step.cell], step.protein, log_mass),
+            )
+            arrived = Trajectories(cell, protein, step.switch, step.transport_converged)
+            return (cell, protein, log_mass), arrived
+
+        cell, protein, _ = first = begin(0)
+        _, steps = jax.lax.scan(cross, first, jnp.arange(len(chances)))
         return Trajectories(
             jnp.concatenate([cell[None], steps.cell]),
             jnp.concatenate([protein[None], steps.protein]),
@@ -87,6 +99,7 @@ def draw_trajectories(
 def _extend(
     parameters: Parameters,
     departure: Departure,
+    log_mass: Float[Array, " size"],
     targets: Readout,
     gap: Gap,
     annealing: Annealing,
@@ -98,7 +111,7 @@ def _extend(
     mass = jnp.full_like(chance, 1 / len(chance))
     # One draw per trajectory is itself far noisier than this tolerance.
     transport = solve_transport(
-        cost, annealing.temperature, mass, mass, tolerance=0.05, most_rounds=6
+        cost, annealing.temperature, grown_mass(log_mass), mass, tolerance=0.05, most_rounds=6
     )
     descendant = draw_targets(transport.coupling, chance)
     arrival = select(targets, (slice(None), descendant))
@@ -106,5 +119,5 @@ def _extend(
         annealing.trust > 0, switch_times(parameters, departure, arrival, gap), departure.switch
     )
     timed = Departure(departure.protein, departure.readout, switch)
-    offset, gain = protein_line(timed, parameters.kinetics.protein_decay * gap.duration)
+    offset, gain = protein_line(parameters, timed, gap)
     return Trajectories(descendant, offset + gain * arrival.proxy, switch, transport.converged)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int
 
-from burstflow.inference.snapshots import Snapshots, spans_of
+from burstflow.inference.snapshots import spans_of
 from burstflow.io.design import Design
-from burstflow.model.conditions import Protocol
 from burstflow.model.system import Clock
 
 
@@ -41,12 +40,3 @@ class TimeCourse:
     def spans(self) -> list[slice]:
         """The cells of each time."""
         return spans_of(np.bincount(self.time_index))
-
-    def snapshots(self, protocol: Protocol) -> Snapshots:
-        return Snapshots(
-            counts=self.counts.T,
-            depth=self.depth,
-            sizes=np.bincount(self.time_index),
-            times=self.clock.hours(self.clock.times),
-            protocol=protocol,
-        )

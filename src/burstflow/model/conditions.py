@@ -1,11 +1,15 @@
 """What is done to the cells: stimuli and clamped genes, and how they change with time."""
 
+from typing import Literal
+
 import equinox as eqx
 import numpy as np
-from jaxtyping import ArrayLike, Float, Int
+from jaxtyping import ArrayLike, Bool, Float, Int
 
 from burstflow.arrays import Array
 from burstflow.model.parameters import select
+
+Kind = Literal["ko", "protein_ko", "oe", "kd"]
 
 
 class Clamp(eqx.Module):
@@ -45,12 +49,36 @@ class Protocol(eqx.Module):
         return select(self.conditions, np.searchsorted(self.changes, time, side="right"))
 
 
-def unperturbed(stimulus: Float[ArrayLike, "*batch stimuli"], n_genes: int) -> Condition:
-    """The first sample under these stimuli, with no gene clamped."""
+def unperturbed(
+    stimulus: Float[ArrayLike, "*batch stimuli"], n_genes: int, sample: int = 0
+) -> Condition:
+    """One sample under these stimuli, with no gene clamped."""
     levels = np.asarray(stimulus, np.float32)
     shape = (*levels.shape[:-1], n_genes)
     free = Clamp(np.ones(shape, np.float32), np.zeros(shape, np.float32))
-    return Condition(levels, np.zeros(shape[:-1], np.int32), free, free)
+    return Condition(levels, np.full(shape[:-1], sample, np.int32), free, free)
+
+
+def perturbed(
+    conditions: Condition,
+    rows: Bool[np.ndarray, " rows"],
+    gene: int,
+    kind: Kind,
+    remaining: float | None = None,
+) -> Condition:
+    """These conditions, with one more gene clamped in some of their rows."""
+    bursts, protein = (
+        Clamp(np.array(clamp.gain), np.array(clamp.offset))
+        for clamp in (conditions.bursts, conditions.protein)
+    )
+    at, held = (rows, gene), float(kind == "oe")
+    if remaining is not None:
+        bursts.gain[at] *= remaining
+    if kind in ("ko", "oe"):
+        bursts.gain[at], bursts.offset[at] = 0, held
+    if kind != "kd":
+        protein.gain[at], protein.offset[at] = 0, held
+    return Condition(conditions.stimulus, conditions.sample, bursts, protein)
 
 
 def step_stimulus(n_genes: int, n_stimuli: int = 1) -> Protocol:

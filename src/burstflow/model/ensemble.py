@@ -10,7 +10,7 @@ from jaxtyping import Float
 from scipy.special import ndtri
 
 from burstflow.arrays import Array
-from burstflow.model.parameters import Cells, Parameters
+from burstflow.model.parameters import Cells, Parameters, Record
 
 # Cells further out than this are too rare to have been fitted.
 _LARGEST_SCORE = 3.0
@@ -50,19 +50,35 @@ Ensemble = Member
 """Members stacked along a leading axis."""
 
 
+class Batch(eqx.Module):
+    """What cells that were grown and sequenced together have of their own."""
+
+    start: Cells
+    hidden_depth: HiddenDepth
+    gain: Float[Array, "*members genes"]
+    """The batch effect: a factor on each gene's counts."""
+
+    def under(self, parameters: Parameters) -> Member:
+        burst_size = parameters.kinetics.burst_size * self.gain
+        counted = eqx.tree_at(lambda p: p.kinetics.burst_size, parameters, burst_size)
+        return Member(counted, self.start, self.hidden_depth)
+
+
 def normal_scores(n_values: int) -> Float[np.ndarray, " values"]:
     """Evenly spread quantiles of the standard normal."""
     return np.asarray(ndtri((np.arange(n_values) + 0.5) / n_values), np.float32)
 
 
-def no_hidden_depth(n_times: int) -> HiddenDepth:
-    return HiddenDepth(np.zeros(n_times, np.float32), *np.zeros(2, np.float32))
+def plain_batch(start: Cells, n_times: int) -> Batch:
+    """With no hidden depth and no batch effect."""
+    depth = HiddenDepth(np.zeros(n_times, np.float32), *np.zeros(2, np.float32))
+    return Batch(start, depth, np.ones(len(start.mrna), np.float32))
 
 
 def count_members(ensemble: Ensemble) -> int:
     return len(ensemble.hidden_depth.spread)
 
 
-def mean_member(ensemble: Ensemble) -> Member:
+def mean_member(ensemble: Record) -> Record:
     """The one model whose weights are those of the edge table."""
     return jax.tree.map(lambda array: array.mean(axis=0), ensemble)

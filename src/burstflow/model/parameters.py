@@ -7,14 +7,16 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from burstflow.arrays import Array
+from burstflow.model.growth import Growth
 
 Record = TypeVar("Record")
 
 DEFAULT_MRNA_DECAY = float(np.log(2) / 9)
 DEFAULT_PROTEIN_DECAY = float(np.log(2) / 46)
+_SHUT_LOGIT = -30.0
 
 
 class Network(eqx.Module):
@@ -41,7 +43,8 @@ class Kinetics(eqx.Module):
     burst_size: Float[Array, " genes"]
     """Mean number of counted molecules in a burst, at depth 1."""
     levels: Float[Array, "modes genes"]
-    """Burst rate in each mode as a share of the peak rate, so the last row is 1."""
+    """Burst rate in each mode as a share of the peak rate. A gene with fewer modes than others
+    repeats its last level, which is 1."""
 
     @property
     def peak_rate(self) -> Float[Array, " genes"]:
@@ -54,13 +57,14 @@ class Kinetics(eqx.Module):
         return self.peak_shape * self.burst_size
 
     def nearest_mode(self, activity: Float[np.ndarray, "*times genes cells"]) -> np.ndarray:
-        borders = np.asarray(self.levels[:-1] + self.levels[1:]) / 2
+        borders = np.where(used_layers(self.levels), self.levels[:-1] + self.levels[1:], np.inf) / 2
         return (activity[..., None] > borders.T[:, None]).sum(axis=-1, dtype=np.int8)
 
 
 class Parameters(eqx.Module):
     network: Network
     kinetics: Kinetics
+    growth: Growth | None = None
 
 
 class Cells(eqx.Module):
@@ -70,16 +74,23 @@ class Cells(eqx.Module):
     protein: Float[Array, "*batch genes cells"]
 
 
-def empty_network(n_genes: int, n_stimuli: int) -> Network:
-    """Two modes, one sample and no edges."""
-    return Network(*(jnp.zeros((1, rows, n_genes)) for rows in (n_genes, n_stimuli, 1)))
+def used_layers(levels: Float[Array, "modes genes"]) -> Bool[Array, "layers genes"]:
+    """Which modes above the lowest each gene has. Every gene has the first of them."""
+    return (levels[:-1] < 1) | (np.arange(len(levels) - 1) == 0)[:, None]
 
 
-def with_gain(parameters: Parameters, gain: Float[Array, "*members genes"]) -> Parameters:
-    """For a batch in which each gene's molecules are counted `gain` times as often."""
-    return eqx.tree_at(
-        lambda p: p.kinetics.burst_size, parameters, parameters.kinetics.burst_size * gain
-    )
+def count_modes(levels: Float[Array, "modes genes"]) -> np.ndarray:
+    return 1 + np.asarray(used_layers(levels)).sum(axis=0)
+
+
+def network_of(
+    edges: Float[Array, "layers sources targets"],
+    basal: Float[Array, "samples layers targets"],
+    used: Bool[Array, "layers targets"],
+) -> Network:
+    """From edges with the stimuli as the first sources. Modes that are not used are shut off."""
+    n_genes, edges = edges.shape[-1], edges * used[:, None]
+    return Network(edges[:, -n_genes:], edges[:, :-n_genes], jnp.where(used, basal, _SHUT_LOGIT))
 
 
 def stack(records: Sequence[Record]) -> Record:

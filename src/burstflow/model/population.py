@@ -10,6 +10,7 @@ from jaxtyping import Float, Int
 from burstflow.model import exact, ode
 from burstflow.model.conditions import Protocol
 from burstflow.model.ensemble import count_members
+from burstflow.model.growth import survivors
 from burstflow.model.parameters import Cells, Parameters, select, stack
 from burstflow.model.system import System
 from burstflow.parallel import thread_map
@@ -19,6 +20,8 @@ Method = Literal["exact", "ode"]
 
 # A few batch widths, so that few programs are compiled. Wider batches fall out of the cache.
 _BATCH_WIDTHS = (16, 32, 64, 128, 256)
+# How often cells that grow faster take the places of others in their batch.
+_SELECTION_HOURS = 4.0
 
 
 @dataclass(frozen=True)
@@ -43,15 +46,19 @@ def simulate_population(
     """Share the cells evenly among the members, and follow them from the model's start."""
     ensemble, n_members = system.ensemble, count_members(system.ensemble)
     member = np.arange(n_cells) % n_members
-    origin = rng.integers(ensemble.start.mrna.shape[-1], size=n_cells)
+    n_starts = ensemble.start.mrna.shape[-1]
+    origin = rng.integers(n_starts, size=n_cells)
     groups = [np.flatnonzero(member == index) for index in np.unique(member)]
-    width = next((width for width in _BATCH_WIDTHS if width >= len(groups[0])), _BATCH_WIDTHS[-1])
+    # Cells compete only within a batch, and among few, chance would outweigh growth.
+    least = len(groups[0]) if ensemble.parameters.growth is None else max(len(groups[0]), 64)
+    width = next((width for width in _BATCH_WIDTHS if width >= least), _BATCH_WIDTHS[-1])
     batches = [group[at : at + width] for group in groups for at in range(0, len(group), width)]
 
     def run(task: tuple[np.ndarray, int]) -> Cells:
         batch, seed = task
         own = select(ensemble, member[batch[0]])
-        cells = select(own.start, (slice(None), origin[np.resize(batch, width)]))
+        padding = np.random.default_rng(seed).integers(n_starts, size=width - len(batch))
+        cells = select(own.start, (slice(None), np.concatenate([origin[batch], padding])))
         return _follow(own.parameters, cells, protocol, -system.burn_in, hours, seed, method)
 
     mrna, protein = np.empty((2, len(hours), len(system.genes), n_cells), np.float32)
@@ -75,12 +82,18 @@ def _follow(
     """Run the cells from `start`, and stack their states at each of the increasing `hours`."""
     advance, key = {"exact": exact.advance, "ode": ode.advance}[method], jax.random.key(seed)
     changes = protocol.changes[(protocol.changes > start) & (protocol.changes < hours[-1])]
+    stops, growth, rng = np.union1d(hours, changes), parameters.growth, np.random.default_rng(seed)
+    if growth is not None:
+        stops = np.union1d(stops, np.arange(0, hours[-1], _SELECTION_HOURS))
     recorded = []
-    for stop in np.union1d(hours, changes):
+    for stop in stops:
         if stop > start:
-            cells, key = advance(
-                parameters, cells, protocol.until(stop), np.float32(stop - start), key
-            )
+            before, duration = cells.mrna, np.float32(stop - start)
+            cells, key = advance(parameters, cells, protocol.until(stop), duration, key)
+            if growth is not None and start >= 0:
+                cells = jax.device_get(cells)
+                rate = np.asarray(growth(np.stack([before, cells.mrna]))).mean(axis=0)
+                cells = select(cells, (slice(None), survivors(rate * duration, rng)))
         start = stop
         if stop in hours:
             mrna, protein = jax.device_get((cells.mrna, cells.protein))

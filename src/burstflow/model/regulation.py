@@ -22,6 +22,11 @@ def logits(
     return regulation + (network.basal[condition.sample] + stimulation)[..., None]
 
 
+def mode_odds(drive: Float[Array, "layers genes cells"]) -> Float[Array, "layers genes cells"]:
+    """Of each higher mode against the lowest."""
+    return jnp.exp(jnp.clip(drive, -_LARGEST_LOGIT, _LARGEST_LOGIT))
+
+
 def response(
     drive: Float[Array, "layers genes cells"], levels: Float[Array, "modes genes"]
 ) -> Float[Array, "genes cells"]:
@@ -29,7 +34,7 @@ def response(
 
     With two modes this is `floor + (1 - floor) sigmoid(z)`.
     """
-    odds = jnp.exp(jnp.clip(drive, -_LARGEST_LOGIT, _LARGEST_LOGIT))
+    odds = mode_odds(drive)
     weighted = levels[0, :, None] + (levels[1:, :, None] * odds).sum(axis=0)
     return weighted / (1 + odds.sum(axis=0))
 

@@ -8,8 +8,8 @@ from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
 
 from burstflow.model.conditions import Protocol
-from burstflow.model.ensemble import Ensemble, HiddenDepth, Member
-from burstflow.model.parameters import Cells, Parameters, select, with_gain
+from burstflow.model.ensemble import Batch, Ensemble
+from burstflow.model.parameters import Parameters, select
 
 STIMULUS = "stimulus"
 """The name of the default stimulus."""
@@ -31,17 +31,15 @@ class Clock:
 
 @dataclass(frozen=True)
 class Sample:
-    """What one sample has of its own, beside its basal logits. Arrays begin with the members."""
+    """What one sample has of its own, beside its basal logits."""
 
     name: str
     protocol: Protocol
     """Of its untreated cells."""
     depths: Float[np.ndarray, "times quantiles"]
     """The spread of the measured depths at each of the clock's times."""
-    start: Cells
-    hidden_depth: HiddenDepth
-    gain: Float[np.ndarray, "members genes"]
-    """The batch effect: a factor on each gene's counts."""
+    batch: Batch
+    """Of every member."""
 
 
 @dataclass(frozen=True)
@@ -59,20 +57,20 @@ class System:
     clock: Clock
     burn_in: float = 0.0
     """Hours for which the starting cells run before the first time."""
+    typical_sources: Float[np.ndarray, "sources cells"] | None = None
+    """The stimuli and proteins of some cells. Past two modes, an edge's effect depends on them."""
 
     def for_sample(self, index: int) -> "System":
         return replace(self, samples=(self.samples[index],))
 
     def for_member(self, index: int) -> "System":
         sample, one = self.samples[0], slice(index, index + 1)
-        start, depth, gain = select((sample.start, sample.hidden_depth, sample.gain), one)
-        sample = replace(sample, start=start, hidden_depth=depth, gain=gain)
+        sample = replace(sample, batch=select(sample.batch, one))
         return replace(self, parameters=select(self.parameters, one), samples=(sample,))
 
     @cached_property
     def ensemble(self) -> Ensemble:
-        sample = self.samples[0]
-        return Member(with_gain(self.parameters, sample.gain), sample.start, sample.hidden_depth)
+        return self.samples[0].batch.under(self.parameters)
 
     @property
     def protocol(self) -> Protocol:

@@ -7,6 +7,7 @@ from jaxtyping import Float, Int
 from scipy.special import softmax
 
 from burstflow.errors import FitError
+from burstflow.inference.calibration.anchor import Anchor
 from burstflow.inference.calibration.descent import Descent
 from burstflow.inference.calibration.evidence import (
     MOST_EFFECTIVE_CELLS,
@@ -16,11 +17,11 @@ from burstflow.inference.calibration.evidence import (
     resample_cells,
 )
 from burstflow.inference.calibration.grid import FEWEST_STEPS, MOST_STEPS, steps_needed
-from burstflow.inference.calibration.problem import Run, descend_all, member_of, pose_problem
-from burstflow.inference.calibration.unknowns import Anchor, Unknowns
-from burstflow.inference.snapshots import Snapshots, sample_panel
-from burstflow.model.ensemble import Ensemble, Member, normal_scores
-from burstflow.model.parameters import stack
+from burstflow.inference.calibration.problem import Run, Solution, descend_all, pose_problem
+from burstflow.inference.calibration.unknowns import Unknowns
+from burstflow.inference.panel import sample_panel
+from burstflow.inference.snapshots import Experiment
+from burstflow.model.ensemble import normal_scores
 from burstflow.progress import Progress
 
 # Each member's penalty on each edge is multiplied by a log-normal number of this spread. Where the
@@ -61,8 +62,8 @@ class Calibration:
 @dataclass(frozen=True)
 class Trial:
     penalty: float
-    descent: Descent
-    member: Member
+    score: float
+    solution: Solution
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ class Calibrator:
 
     def try_start(
         self,
-        training: Snapshots,
-        held_out: Snapshots,
+        training: Experiment,
+        held_out: Experiment,
         start: Unknowns,
         penalties: tuple[float, ...],
         depth_spread: float,
@@ -88,39 +89,40 @@ class Calibrator:
             self._weigh(held_out, HELD_OUT_SHARE),
         )
         runs = [
-            Run(start, learn, judge, np.full(start.edges.shape, penalty)) for penalty in penalties
+            Run(start, learn, judge, np.full(start.edges.shape[1:], penalty))
+            for penalty in penalties
         ]
         descents = descend_all(
             runs, problem, self.settings.trial_steps, self.rng, self.progress, stage
         )
         return [
-            Trial(penalty, descent, member_of(descent.unknowns, problem))
+            Trial(penalty, float(descent.score), Solution(descent.unknowns, problem))
             for penalty, descent in zip(penalties, descents, strict=True)
         ]
 
     def grow_ensemble(
-        self, snapshots: Snapshots, trials: list[Trial]
-    ) -> tuple[Ensemble, Calibration]:
+        self, experiment: Experiment, trials: list[Trial]
+    ) -> tuple[list[Solution], Calibration]:
         """Carry on from the trials that predict best, each member on its own sample of cells."""
-        losses = _losses([trial.descent for trial in trials])
-        best, n_members = best_trial(trials).member, self.settings.members
+        losses = _losses(trials)
+        best, n_members = best_trial(trials).solution, self.settings.members
         # The grid is rebuilt for the fitted speed, and the starting cells for the fitted depth.
-        n_steps = steps_needed(snapshots.times[-1], best.parameters.kinetics)
+        n_steps = steps_needed(experiment.times[-1], best.parameters.kinetics)
         problem = pose_problem(
-            snapshots, self.anchor, float(best.hidden_depth.spread), n_steps, self.rng
+            experiment, self.anchor, abs(float(best.unknowns.depth_spread)), n_steps, self.rng
         )
 
         parents = _choose_parents(losses, n_members, len(self.anchor.peak_count))
         scores = np.broadcast_to(
-            normal_scores(n_members), (*trials[0].descent.unknowns.edges.shape, n_members)
+            normal_scores(n_members), (*best.unknowns.edges.shape[1:], n_members)
         )
         factors = np.exp(_PENALTY_SPREAD * np.moveaxis(self.rng.permuted(scores, axis=-1), -1, 0))
-        panel, runs = sample_panel(snapshots, _MOST_CELLS_PER_TIME, self.rng), []
+        panel, runs = sample_panel(experiment, _MOST_CELLS_PER_TIME, self.rng), []
         for parent, weights, factor in zip(
             parents, resample_cells(panel, n_members, self.rng), factors, strict=True
         ):
             trial, evidence = trials[parent], gather_evidence(panel, weights, self.anchor)
-            runs.append(Run(trial.descent.unknowns, evidence, evidence, trial.penalty * factor))
+            runs.append(Run(trial.solution.unknowns, evidence, evidence, trial.penalty * factor))
         fits = descend_all(
             runs,
             problem,
@@ -135,14 +137,12 @@ class Calibrator:
             held_out_loss=losses,
             members=np.bincount(parents[kept], minlength=len(trials)),
             diverged=int(np.isinf(losses).sum() + (~kept).sum()),
-            n_steps=len(problem.grid.steps.durations),
+            n_steps=problem.arms.grid.steps.durations.shape[1],
             steps_suffice=n_steps <= MOST_STEPS,
         )
-        return stack(
-            [member_of(fits[index].unknowns, problem) for index in np.flatnonzero(kept)]
-        ), record
+        return [Solution(fits[index].unknowns, problem) for index in np.flatnonzero(kept)], record
 
-    def _weigh(self, cells: Snapshots, share: float) -> Evidence:
+    def _weigh(self, cells: Experiment, share: float) -> Evidence:
         panel = sample_panel(cells, _MOST_CELLS_PER_TIME, self.rng)
         return gather_evidence(
             panel, even_weights(panel, share * MOST_EFFECTIVE_CELLS), self.anchor
@@ -150,10 +150,10 @@ class Calibrator:
 
 
 def best_trial(trials: list[Trial]) -> Trial:
-    return min(trials, key=lambda trial: float(trial.descent.score))
+    return min(trials, key=lambda trial: trial.score)
 
 
-def _losses(descents: list[Descent]) -> Float[np.ndarray, " descents"]:
+def _losses(descents: list[Descent] | list[Trial]) -> Float[np.ndarray, " descents"]:
     losses = np.array([descent.score for descent in descents], float)
     if np.isinf(losses).all():
         raise FitError(

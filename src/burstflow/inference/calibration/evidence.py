@@ -5,31 +5,41 @@ import numpy as np
 from jaxtyping import Float
 
 from burstflow.arrays import Array
+from burstflow.inference.calibration.anchor import Anchor
 from burstflow.inference.calibration.features import Moments, cell_moments, feature_scale
-from burstflow.inference.calibration.unknowns import Anchor
-from burstflow.inference.snapshots import Panel
+from burstflow.inference.panel import Panel
+from burstflow.model.parameters import select
 
 # No model is exactly right. If every cell counted in full, enough of them would turn the smallest
-# misfit into confident edges. So a time never weighs more than this many cells.
+# misfit into confident edges. So a snapshot never weighs more than this many cells, and the
+# groups of one time together only as much more as the root of their number.
 MOST_EFFECTIVE_CELLS = 400
 
-CellWeights = Float[np.ndarray, "times width"]
+CellWeights = Float[np.ndarray, "rows width"]
 
 
 class Evidence(eqx.Module):
-    first_mean: Float[Array, " genes"]
+    """Groups come first, and each has every time of the experiment."""
+
+    first_mean: Float[Array, "*groups genes"]
     """The first time's mean counts, at depth 1."""
     later: Moments
-    n_cells: Float[Array, " times"]
-    """The number of cells that each time counts as."""
+    n_cells: Float[Array, "*groups times"]
+    """The number of cells that each time counts as: 0 where the group was not measured."""
 
 
 def gather_evidence(panel: Panel, weights: CellWeights, anchor: Anchor) -> Evidence:
     share = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    place = np.cumsum(panel.is_first) - 1, panel.time_index
+    row, n_cells = (np.zeros(np.max(place, axis=1) + 1, kind) for kind in (int, np.float32))
+    row[place], n_cells[place] = np.arange(len(share)), weights.sum(axis=1)
+    first = row[:, 0]
+    total = (panel.counts[first] * share[first, None]).sum(axis=2)
+    moments = cell_moments(panel.counts, share, feature_scale(anchor.peak_count))
     return Evidence(
-        first_mean=panel.counts[0] @ share[0] / (panel.depth[0] @ share[0]),
-        later=cell_moments(panel.counts[1:], share[1:], feature_scale(anchor.peak_count)),
-        n_cells=weights.sum(axis=1).astype(np.float32),
+        first_mean=total / (panel.depth[first] * share[first]).sum(axis=1, keepdims=True),
+        later=select(moments, row[:, 1:]),
+        n_cells=n_cells,
     )
 
 
@@ -50,4 +60,7 @@ def resample_cells(panel: Panel, n_members: int, rng: np.random.Generator) -> li
 
 def even_weights(panel: Panel, most_cells: float = MOST_EFFECTIVE_CELLS) -> CellWeights:
     present = np.asarray(panel.present)
-    return present * np.minimum(1, most_cells / present.sum(axis=1, keepdims=True))
+    counted = np.minimum(present.sum(axis=1), float(most_cells))
+    allowed = most_cells * np.sqrt(np.bincount(panel.time_index))
+    counted *= np.minimum(1, allowed / np.bincount(panel.time_index, counted))[panel.time_index]
+    return present * (counted / present.sum(axis=1))[:, None]

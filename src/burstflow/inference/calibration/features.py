@@ -53,19 +53,21 @@ def cell_moments(
 
 
 def particle_moments(
-    expected: Float[Array, "times genes particles"], scale: Float[Array, " genes"]
+    expected: Float[Array, "times genes particles"],
+    scale: Float[Array, " genes"],
+    weight: Float[Array, "times 1 particles"] | float = 1.0,
 ) -> Moments:
-    """Of Poisson counts with these means."""
+    """Of Poisson counts with these means. The weights average 1."""
     exponent = -scale[:, None] * expected
     features = jnp.exp(exponent)
-    mean = features.mean(axis=2)
+    mean = (weight * features).mean(axis=2)
     centred = features - mean[..., None]
-    counting_noise = (jnp.exp((2 - scale[:, None]) * exponent) - features**2).mean(axis=2)
-    covariance = centred @ centred.swapaxes(1, 2) / expected.shape[2]
+    counting_noise = jnp.exp((2 - scale[:, None]) * exponent) - features**2
+    covariance = (weight * centred) @ centred.swapaxes(1, 2) / expected.shape[2]
     return Moments(
         mean,
-        covariance + counting_noise[..., None] * jnp.eye(len(scale)),
-        jnp.exp(_BROAD * exponent).mean(axis=2),
+        covariance + (weight * counting_noise).mean(axis=2)[..., None] * jnp.eye(len(scale)),
+        (weight * jnp.exp(_BROAD * exponent)).mean(axis=2),
         jnp.zeros_like(mean),
     )
 

@@ -1,12 +1,15 @@
 """The stepped simulator's grid of times."""
 
 import equinox as eqx
+import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
 
 from burstflow.arrays import Array
 from burstflow.model.conditions import Protocol
-from burstflow.model.parameters import Kinetics
+from burstflow.model.growth import Growth
+from burstflow.model.parameters import Cells, Kinetics
 from burstflow.model.stepped import Steps
 
 # The longest step, in lifetimes of the faster genes' mRNA and protein.
@@ -37,8 +40,14 @@ def make_grid(times: Float[np.ndarray, " times"], protocol: Protocol, n_steps: i
     gaps = np.diff(times)
     total = _STEP_MULTIPLE * int(np.ceil(max(min(n_steps, MOST_STEPS), len(gaps)) / _STEP_MULTIPLE))
     per_gap = np.ones(len(gaps), int)
-    for _ in range(total - len(gaps)):
+    for _ in range(total - len(gaps) if len(gaps) else 0):
         per_gap[np.argmax(gaps / per_gap)] += 1
     durations = np.repeat(gaps / per_gap, per_gap)
     conditions = protocol.until(times[0] + np.cumsum(durations) - durations / 2)
     return Grid(Steps(durations.astype(np.float32), conditions), np.cumsum(per_gap) - 1)
+
+
+def growth_weights(growth: Growth, path: Cells, grid: Grid) -> Float[Array, "gaps particles"]:
+    """The descendants that each particle stands for at each later time, over their mean."""
+    log_growth = jnp.cumsum(growth(path.mrna) * grid.steps.durations[:, None], axis=0)
+    return log_growth.shape[1] * jax.nn.softmax(log_growth[grid.snapshot_step])

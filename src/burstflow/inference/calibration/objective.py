@@ -3,14 +3,21 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Float, PRNGKeyArray
+from jaxtyping import Bool, Float, PRNGKeyArray
 
 from burstflow.arrays import Array
+from burstflow.inference.calibration.anchor import Anchor
 from burstflow.inference.calibration.evidence import Evidence
 from burstflow.inference.calibration.features import Moments, misfit, particle_moments
-from burstflow.inference.calibration.grid import Grid
-from burstflow.inference.calibration.priors import smooth_penalty
-from burstflow.inference.calibration.unknowns import Anchor, Unknowns, to_member
+from burstflow.inference.calibration.grid import Grid, growth_weights
+from burstflow.inference.calibration.priors import depth_quorum, smooth_penalty
+from burstflow.inference.calibration.unknowns import (
+    Origin,
+    Unknowns,
+    first_unit,
+    to_batch,
+    to_parameters,
+)
 from burstflow.model.conditions import Condition
 from burstflow.model.ensemble import normal_scores
 from burstflow.model.parameters import select
@@ -21,47 +28,69 @@ from burstflow.model.stepped import run_steps
 _REST_WEIGHT = 0.2
 
 
+class Arm(eqx.Module):
+    """How one group of cells is simulated."""
+
+    origin: Origin
+    first_condition: Condition
+    grid: Grid
+    stated_depth: Float[Array, "gaps particles"]
+    starts_at_rest: Bool[Array, ""]
+
+
 class Problem(eqx.Module):
     """All that stays fixed while the unknowns move."""
 
     anchor: Anchor
     feature_scale: Float[Array, " genes"]
-    first_mrna: Float[Array, "genes cells"]
-    first_condition: Condition
-    grid: Grid
-    stated_depth: Float[Array, "gaps particles"]
+    arms: Arm
+    """Stacked by group."""
     noise: Float[Array, " pool"]
 
 
 def loss(
-    unknowns: Unknowns, problem: Problem, evidence: Evidence, key: PRNGKeyArray
+    unknowns: Unknowns,
+    problem: Problem,
+    arm: Arm,
+    evidence: Evidence,
+    chance: Array | float,
+    key: PRNGKeyArray,
 ) -> tuple[Float[Array, ""], Moments]:
-    """The negative log posterior, but for the edges' penalty; and the particles' moments."""
-    member = to_member(unknowns, problem.anchor, problem.first_mrna)
+    """The negative log posterior, but for the edges' penalty; and the particles' moments.
+
+    One group, which was drawn with this chance, stands for them all.
+    """
+    anchor = problem.anchor
+    member = to_batch(unknowns, anchor, arm.origin).under(to_parameters(unknowns, anchor))
     parameters, hidden = member.parameters, member.hidden_depth
-    unit = parameters.kinetics.peak_count
 
     start_key, noise_key = jax.random.split(key)
-    n_starts, n_particles = problem.first_mrna.shape[1], problem.stated_depth.shape[1]
+    n_starts, n_particles = arm.origin.mrna.shape[1], arm.stated_depth.shape[1]
     chosen = (jax.random.randint(start_key, (), 0, n_starts) + jnp.arange(n_particles)) % n_starts
     start = select(member.start, (slice(None), chosen))
-    first_activity = activity(parameters, start.protein, problem.first_condition)
-    path = run_steps(
-        parameters, start, first_activity, problem.grid.steps, problem.noise, noise_key
-    )
+    first_activity = activity(parameters, start.protein, arm.first_condition)
+    path = run_steps(parameters, start, first_activity, arm.grid.steps, problem.noise, noise_key)
 
     depth = (
-        problem.stated_depth
+        arm.stated_depth
         * jnp.exp(hidden.log_mean[1:, None])
         * hidden.factor(normal_scores(n_particles))
     )
-    expected = path.mrna[problem.grid.snapshot_step] * unit[:, None] * depth[:, None]
-    moments = particle_moments(expected, problem.feature_scale)
+    unit = parameters.kinetics.peak_count
+    expected = path.mrna[arm.grid.snapshot_step] * unit[:, None] * depth[:, None]
+    weight = (
+        1.0 if anchor.growth is None else growth_weights(anchor.growth, path, arm.grid)[:, None]
+    )
+    moments = particle_moments(expected, problem.feature_scale, weight)
 
-    observed = evidence.first_mean / (unit * jnp.exp(hidden.log_mean[0]))
-    unrest = _REST_WEIGHT * evidence.n_cells[0] * _unrest(first_activity.mean(axis=1), observed)
-    total = evidence.n_cells[1:] @ misfit(moments, evidence.later)
-    return total + unrest + smooth_penalty(unknowns, evidence.n_cells), moments
+    observed = evidence.first_mean / first_unit(unknowns, anchor, arm.origin)
+    unrest = arm.starts_at_rest * _unrest(first_activity.mean(axis=1), observed)
+    total = (
+        evidence.n_cells[1:] @ misfit(moments, evidence.later)
+        + _REST_WEIGHT * evidence.n_cells[0] * unrest
+        + depth_quorum(hidden.log_mean, evidence.n_cells, len(unit))
+    )
+    return total / chance + smooth_penalty(unknowns), moments
 
 
 def _unrest(rate: Float[Array, " genes"], observed: Float[Array, " genes"]) -> Float[Array, ""]:

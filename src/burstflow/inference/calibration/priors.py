@@ -14,6 +14,9 @@ _SQUARED_WEIGHTS = {
     "log_peak_shape": 5.0,
     "log_peak_count": 5.0,
     "floor_logit": 1.0,
+    "middle_logit": 2.0,
+    "sample_logit": 0.3,
+    "log_gain": 2.0,
     "log_first_protein": 2.0,
     "depth_tail": 1.0,
 }
@@ -29,35 +32,38 @@ _SIGN_POWER = 0.4
 _RELIEF = 0.2
 
 
-def smooth_penalty(unknowns: Unknowns, n_cells: Float[Array, " times"]) -> Float[Array, ""]:
+def smooth_penalty(unknowns: Unknowns) -> Float[Array, ""]:
     """The negative log prior, but for the edges' L1 penalty."""
-    n_genes = unknowns.edges.shape[1]
+    n_genes = unknowns.edges.shape[-1]
     squares = sum(
         weight * (getattr(unknowns, name) ** 2).sum() for name, weight in _SQUARED_WEIGHTS.items()
     )
     ridge = _RIDGE_PER_GENE * n_genes * (unknowns.edges**2).sum()
-    shift = unknowns.log_depth - unknowns.log_depth.mean()
+    shift = unknowns.log_depth - unknowns.log_depth.mean(axis=1, keepdims=True)
     # Heavy tails: times are mostly sequenced alike, but one library can be far off.
     library = 2 * jnp.log1p((shift / _TIME_DEPTH_SCALE) ** 2).sum()
-    # Only many genes that move together show a change of depth. Among a few, one could fake it.
-    quorum = (_DEPTH_QUORUM / n_genes) ** 2 * n_cells @ shift**2
-    return (
-        squares + ridge + library + quorum + _DEPTH_SPREAD_WEIGHT * jnp.abs(unknowns.depth_spread)
-    )
+    return squares + ridge + library + _DEPTH_SPREAD_WEIGHT * jnp.abs(unknowns.depth_spread)
+
+
+def depth_quorum(
+    log_depth: Float[Array, " times"], n_cells: Float[Array, " times"], n_genes: int
+) -> Float[Array, ""]:
+    """Only many genes that move together show a change of depth. Among a few, one could fake it."""
+    return (_DEPTH_QUORUM / n_genes) ** 2 * n_cells @ (log_depth - log_depth.mean()) ** 2
 
 
 def edge_costs(
-    edges: Float[Array, "sources targets"], heading: Float[Array, "sources targets"]
-) -> Float[Array, "sources targets"]:
+    edges: Float[Array, "layers sources targets"], heading: Float[Array, "layers sources targets"]
+) -> Float[Array, "layers sources targets"]:
     """A factor on each edge's L1 penalty, learnt from the network as it stands.
 
     `heading` has the sign that each edge is about to take.
     """
-    n_sources, n_genes = edges.shape
+    _, n_sources, n_genes = edges.shape
     between_genes = edges * (1 - jnp.eye(n_sources, n_genes, n_genes - n_sources))
 
     # Most genes have few regulators, so a target pays more the more input it has already.
-    load = 3 + jnp.abs(between_genes).sum(axis=0)
+    load = 3 + jnp.abs(between_genes).max(axis=0).sum(axis=0)
     crowding = (load / load.mean()) ** _CROWDING
 
     # Whichever of activation and repression is commoner in this network is the likelier.

@@ -6,16 +6,18 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
+from burstflow.inference.calibration.anchor import Anchor
 from burstflow.inference.calibration.descent import Descent, descend
 from burstflow.inference.calibration.evidence import Evidence
 from burstflow.inference.calibration.features import feature_scale
 from burstflow.inference.calibration.grid import make_grid
-from burstflow.inference.calibration.objective import Problem
-from burstflow.inference.calibration.unknowns import Anchor, Unknowns, to_member
+from burstflow.inference.calibration.objective import Arm, Problem
+from burstflow.inference.calibration.unknowns import Origin, Unknowns, to_batch, to_parameters
 from burstflow.inference.depth import with_hidden_depth
-from burstflow.inference.snapshots import Snapshots, depth_quantiles
+from burstflow.inference.snapshots import Experiment, Snapshots, depth_quantiles
 from burstflow.inference.start import draw_first_mrna
-from burstflow.model.ensemble import Member
+from burstflow.model.ensemble import Batch
+from burstflow.model.parameters import Parameters, select, stack
 from burstflow.model.stepped import noise_pool
 from burstflow.parallel import thread_map
 from burstflow.progress import Progress
@@ -23,6 +25,8 @@ from burstflow.progress import Progress
 # The particles' covariance must be well determined, so they stay well above the genes.
 _FEWEST_PARTICLES = 128
 _PARTICLES_PER_GENE = 1.9
+# A step sees one group, so more groups take more steps: up to this many times as many.
+_MOST_EFFORT = 3
 
 
 @dataclass(frozen=True)
@@ -34,25 +38,36 @@ class Run:
 
 
 def pose_problem(
-    snapshots: Snapshots,
+    experiment: Experiment,
     anchor: Anchor,
     depth_spread: float,
     n_steps: int,
     rng: np.random.Generator,
 ) -> Problem:
-    n_genes = len(anchor.peak_count)
-    n_particles = max(_FEWEST_PARTICLES, 64 * int(np.ceil(_PARTICLES_PER_GENE * n_genes / 64)))
-    evened = with_hidden_depth(snapshots, np.zeros(len(snapshots.times)), depth_spread)
-    problem = Problem(
-        anchor=anchor,
-        feature_scale=feature_scale(anchor.peak_count),
-        first_mrna=draw_first_mrna(evened, rng),
-        first_condition=snapshots.protocol.until(0.0),
-        grid=make_grid(snapshots.times, snapshots.protocol, n_steps),
-        stated_depth=rng.permuted(depth_quantiles(snapshots, n_particles)[1:], axis=1),
-        noise=noise_pool(n_genes, n_particles, rng),
-    )
-    return jax.device_put(problem)
+    n_genes, times = experiment.n_genes, experiment.times
+    # Growth leaves the population to the descendants of a part of the particles.
+    fewest = _FEWEST_PARTICLES * (1 if anchor.growth is None else 2)
+    n_particles = max(fewest, 64 * int(np.ceil(_PARTICLES_PER_GENE * n_genes / 64)))
+    own_start = {
+        group.sample for group in experiment.groups if not (group.borrowed or group.treated)
+    }
+
+    def arm(group: Snapshots) -> Arm:
+        evened = with_hidden_depth(group, np.zeros(len(times)), depth_spread)
+        foreign = group.borrowed and group.sample not in own_start
+        first_condition = group.protocol.until(0.0)
+        return Arm(
+            origin=Origin(draw_first_mrna(evened, rng), np.array(group.sample), np.array(foreign)),
+            first_condition=first_condition,
+            grid=make_grid(times, group.protocol, n_steps),
+            stated_depth=rng.permuted(depth_quantiles(group, times[1:], n_particles), axis=1),
+            # With no stimulus, only a start away from rest can make anything change.
+            starts_at_rest=np.array(len(first_condition.stimulus) > 0 and not group.treated),
+        )
+
+    arms = stack([arm(group) for group in experiment.groups])
+    noise = noise_pool(n_genes, n_particles, rng)
+    return jax.device_put(Problem(anchor, feature_scale(anchor.peak_count), arms, noise))
 
 
 def descend_all(
@@ -64,6 +79,8 @@ def descend_all(
     stage: str,
 ) -> list[Descent]:
     """A run that diverges comes back with an infinite score."""
+    n_groups = len(problem.arms.stated_depth)
+    n_steps = int(n_steps * min(n_groups**0.5, _MOST_EFFORT))
 
     def finish(task: tuple[Run, int]) -> Descent:
         run, seed = task
@@ -81,5 +98,17 @@ def descend_all(
     return finished
 
 
-def member_of(unknowns: Unknowns, problem: Problem) -> Member:
-    return jax.device_get(jax.jit(to_member)(unknowns, problem.anchor, problem.first_mrna))
+@dataclass(frozen=True)
+class Solution:
+    """Unknowns, with the problem that gives them their meaning."""
+
+    unknowns: Unknowns
+    problem: Problem
+
+    @property
+    def parameters(self) -> Parameters:
+        return jax.device_get(jax.jit(to_parameters)(self.unknowns, self.problem.anchor))
+
+    def batch(self, group: int) -> Batch:
+        origin = select(jax.device_get(self.problem.arms.origin), group)
+        return jax.device_get(jax.jit(to_batch)(self.unknowns, self.problem.anchor, origin))

@@ -14,10 +14,10 @@ from jaxtyping import Float
 from scipy import linalg
 
 from burstflow.arrays import Array
-from burstflow.inference.blocks import Block, Links, join, split_gap, thin
+from burstflow.inference.blocks import Block, Links, split_gap, thin
 from burstflow.inference.calibration.lineages import Lineages
 from burstflow.inference.depth import with_hidden_depth
-from burstflow.inference.hidden import HiddenState
+from burstflow.inference.hidden import CellStates
 from burstflow.inference.sinkhorn import Transport, solve_transport
 from burstflow.inference.snapshots import Snapshots
 from burstflow.model.ensemble import Member
@@ -51,7 +51,7 @@ def trace_cells(
     typical: Member,
     rng: np.random.Generator,
     progress: Progress,
-) -> HiddenState:
+) -> tuple[CellStates, list[Links]]:
     kinetics, hidden = typical.parameters.kinetics, typical.hidden_depth
     real, simulated = (
         with_hidden_depth(cells, hidden.log_mean, float(hidden.spread))
@@ -67,40 +67,45 @@ def trace_cells(
     for time, span in enumerate(real.spans):
         known, seen = features(simulated, time), features(real, time)
         truth = np.concatenate([lineages.protein[time], lineages.activity[time]])
-        state[:, span] = _regress(known, truth)(seen)
+        state[:, span] = _regress(known, truth, lineages.weight[time])(seen)
         if time + 1 < len(real.spans):
             departing, arriving = _embeddings(
-                known, features(simulated, time + 1), lineages.protein[time + 1]
+                known,
+                features(simulated, time + 1),
+                lineages.protein[time + 1],
+                lineages.weight[time + 1],
             )
             links += _couple(real, time, departing(seen), arriving(features(real, time + 1)), rng)
         progress("Tracing every cell", time + 1, len(real.spans))
 
     protein, rate = np.split(state, 2)
-    floor = kinetics.levels[0, :, None]
-    mode = kinetics.nearest_mode(rate)
-    return HiddenState(
-        protein.clip(0), rate.clip(floor, 1), mode, real.depth, *join(links, len(real.depth))
-    )
+    # A clamp holds exactly, where a regression would only come near it.
+    held = real.protocol.until(np.inf)
+    protein = np.asarray(held.protein(protein.clip(0)))
+    rate = np.asarray(held.bursts(rate.clip(kinetics.levels[0, :, None], 1)))
+    return CellStates(protein, rate, kinetics.nearest_mode(rate), real.depth), links
 
 
-def _regress(features: np.ndarray, outputs: np.ndarray) -> _Regression:
-    centre = features.mean(axis=1, keepdims=True)
+def _regress(features: np.ndarray, outputs: np.ndarray, weight: np.ndarray) -> _Regression:
+    share = (weight / weight.sum())[:, None]
+    centre = features @ share
     centred = features - centre
-    gram = centred @ centred.T + _RIDGE * centred.shape[1] * np.eye(len(centred))
-    slope = linalg.solve(gram, centred @ outputs.T, assume_a="pos").T.astype(np.float32)
-    return _Regression(slope, outputs.mean(axis=1, keepdims=True) - slope @ centre)
+    weighted = centred * share.T
+    gram = weighted @ centred.T + _RIDGE * np.eye(len(centred))
+    slope = linalg.solve(gram, weighted @ outputs.T, assume_a="pos").T.astype(np.float32)
+    return _Regression(slope, outputs @ share - slope @ centre)
 
 
 def _embeddings(
-    before: np.ndarray, after: np.ndarray, later_protein: np.ndarray
+    before: np.ndarray, after: np.ndarray, later_protein: np.ndarray, weight: np.ndarray
 ) -> tuple[_Regression, _Regression]:
     """Maps of a source's and of a target's features. Half their squared distance is the cost."""
-    residuals = after - _regress(before, after)(before)
+    residuals = after - _regress(before, after, weight)(before)
     root = linalg.cholesky(np.cov(residuals) + _RESIDUAL_FLOOR * np.eye(len(after)), lower=True)
-    whiten, protein = linalg.inv(root), _regress(after, later_protein / _PROTEIN_SCALE)
+    whiten, protein = linalg.inv(root), _regress(after, later_protein / _PROTEIN_SCALE, weight)
     intercept = np.vstack([np.zeros((len(after), 1)), protein.intercept])
     arriving = _Regression(np.vstack([whiten, protein.slope]), intercept)
-    return _regress(before, arriving(after)), arriving
+    return _regress(before, arriving(after), weight), arriving
 
 
 def _couple(

@@ -6,34 +6,26 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float
-from scipy.special import logit
+from jaxtyping import Bool, Float, Int
 
 from burstflow.arrays import Array
-from burstflow.inference.mixture import LARGEST_SHAPE, Mixture
+from burstflow.inference.calibration.anchor import Anchor
+from burstflow.inference.mixture import Mixture
+from burstflow.inference.negative_binomial import LARGEST_SHAPE
 from burstflow.inference.start import starting_cells
-from burstflow.model.ensemble import HiddenDepth, Member
-from burstflow.model.parameters import Kinetics, Network, Parameters
+from burstflow.model.ensemble import Batch, HiddenDepth
+from burstflow.model.parameters import Kinetics, Network, Parameters, network_of, used_layers
 
 _LOWEST_FLOOR = 1e-3
 _TYPICAL_FLOOR_LOGIT = -5.0
 
 
-class Anchor(eqx.Module):
-    """Values from the mixture and from the user. The unknowns are departures from these."""
-
-    mrna_decay: Float[Array, " genes"]
-    protein_decay: Float[Array, " genes"]
-    peak_shape: Float[Array, " genes"]
-    peak_count: Float[Array, " genes"]
-    centre: Float[Array, " sources"]
-    """Each source's mean level. Measuring from it frees the weights from the basal logits."""
-
-
 class Unknowns(eqx.Module):
-    edges: Float[Array, "sources targets"]
-    mean_logit: Float[Array, " genes"]
+    edges: Float[Array, "layers sources targets"]
+    mean_logit: Float[Array, "layers genes"]
+    sample_logit: Float[Array, "samples layers genes"]
     floor_logit: Float[Array, " genes"]
+    middle_logit: Float[Array, "middle_modes genes"]
     log_peak_shape: Float[Array, " genes"]
     log_peak_count: Float[Array, " genes"]
     log_mrna_decay: Float[Array, " genes"]
@@ -42,44 +34,46 @@ class Unknowns(eqx.Module):
     """A factor on every rate, for when all the given half-lives are off together."""
     log_first_protein: Float[Array, " genes"]
     """The first time's protein, as a share of what its mRNA would sustain."""
-    log_depth: Float[Array, " times"]
+    log_gain: Float[Array, "samples genes"]
+    log_depth: Float[Array, "samples times"]
     depth_spread: Float[Array, ""]
     depth_tail: Float[Array, ""]
 
 
-def make_anchor(
-    mixture: Mixture, kinetics: Kinetics, stimulus: Float[Array, "times stimuli"]
-) -> Anchor:
-    # Few cells are ever fully active, so the mixture's active mode falls short of the peak.
-    peak_count = np.maximum(mixture.burst_size * np.maximum(mixture.shapes[-1], 1.5), 0.3)
-    activity = np.clip(mixture.mean_count[1:].mean(axis=0) / peak_count, 0.01, 0.95)
-    return Anchor(
-        mrna_decay=kinetics.mrna_decay,
-        protein_decay=kinetics.protein_decay,
-        peak_shape=np.maximum(mixture.shapes[-1], 2),
-        peak_count=peak_count,
-        centre=np.concatenate([stimulus[1:].mean(axis=0), activity]),
-    )
+class Origin(eqx.Module):
+    """The cells that a group starts from."""
+
+    mrna: Float[Array, "genes cells"]
+    """In counts, as sequenced at the first time."""
+    sample: Int[Array, ""]
+    foreign: Bool[Array, ""]
+    """Whether they are from other samples, and so lack this one's batch effect."""
 
 
 def without_edges(anchor: Anchor, n_times: int) -> Unknowns:
     """Every gene at its mean activity."""
-    n_genes = len(anchor.peak_count)
-    zero, zeros = np.zeros((), np.float32), np.zeros(n_genes, np.float32)
+    (n_layers, n_genes), n_samples = anchor.mean_logit.shape, len(anchor.own_basal)
+
+    def zeros(*shape: int) -> np.ndarray:
+        return np.zeros(shape, np.float32)
+
     return Unknowns(
-        edges=np.zeros((len(anchor.centre), n_genes), np.float32),
-        mean_logit=logit(anchor.centre[-n_genes:]),
-        floor_logit=zeros,
-        log_peak_shape=zeros,
-        log_peak_count=zeros,
-        log_mrna_decay=zeros,
-        log_protein_decay=zeros,
-        log_speed=zero,
-        log_first_protein=zeros,
-        log_depth=np.zeros(n_times, np.float32),
+        edges=zeros(n_layers, len(anchor.centre), n_genes),
+        mean_logit=anchor.mean_logit,
+        sample_logit=zeros(n_samples, n_layers, n_genes),
+        floor_logit=zeros(n_genes),
+        middle_logit=zeros(n_layers - 1, n_genes),
+        log_peak_shape=zeros(n_genes),
+        log_peak_count=zeros(n_genes),
+        log_mrna_decay=zeros(n_genes),
+        log_protein_decay=zeros(n_genes),
+        log_speed=zeros(),
+        log_first_protein=zeros(n_genes),
+        log_gain=zeros(n_samples, n_genes),
+        log_depth=zeros(n_samples, n_times),
         # At exactly 0 the spread would have no gradient.
         depth_spread=np.array(0.2, np.float32),
-        depth_tail=zero,
+        depth_tail=zeros(),
     )
 
 
@@ -88,36 +82,61 @@ def with_loop_network(
 ) -> Unknowns:
     """Put in the loop's network, with its proteins on the scale of the unknowns."""
     rescale = anchor.peak_count * np.exp(unknowns.log_peak_count) / mixture.peak_count
-    edges = np.concatenate([network.stimulus_weights[0], network.weights[0] * rescale[:, None]])
-    return replace(unknowns, edges=edges, mean_logit=network.basal[0, 0] + anchor.centre @ edges)
+    edges = np.concatenate([network.stimulus_weights, network.weights * rescale[:, None]], axis=1)
+    basal = network.basal.mean(axis=0)
+    return replace(
+        unknowns,
+        edges=edges,
+        mean_logit=basal + anchor.centre @ edges,
+        sample_logit=network.basal - basal,
+    )
 
 
-def to_member(
-    unknowns: Unknowns, anchor: Anchor, first_mrna: Float[Array, "genes cells"]
-) -> Member:
-    """`first_mrna` is in counts, as sequenced at the first time."""
-    n_genes = len(anchor.peak_count)
+def to_parameters(unknowns: Unknowns, anchor: Anchor) -> Parameters:
     peak_shape = jnp.minimum(anchor.peak_shape * jnp.exp(unknowns.log_peak_shape), LARGEST_SHAPE)
     peak_count = anchor.peak_count * jnp.exp(unknowns.log_peak_count)
     floor = jax.nn.sigmoid(_TYPICAL_FLOOR_LOGIT + unknowns.floor_logit)
+    odds = anchor.levels[1:-1] * jnp.exp(unknowns.middle_logit)
+    middle = odds / (odds + (1 - anchor.levels[1:-1]))
     kinetics = Kinetics(
         mrna_decay=anchor.mrna_decay * jnp.exp(unknowns.log_speed + unknowns.log_mrna_decay),
         protein_decay=anchor.protein_decay
         * jnp.exp(unknowns.log_speed + unknowns.log_protein_decay),
         peak_shape=peak_shape,
         burst_size=peak_count / peak_shape,
-        levels=jnp.stack([_LOWEST_FLOOR + (1 - _LOWEST_FLOOR) * floor, jnp.ones(n_genes)]),
+        levels=jnp.vstack(
+            [
+                _LOWEST_FLOOR + (1 - _LOWEST_FLOOR) * floor,
+                jnp.where(anchor.levels[1:-1] < 1, middle, 1),
+                jnp.ones_like(floor),
+            ]
+        ),
     )
-    network = Network(
-        weights=unknowns.edges[None, -n_genes:],
-        stimulus_weights=unknowns.edges[None, :-n_genes],
-        basal=(unknowns.mean_logit - anchor.centre @ unknowns.edges)[None, None],
+    own = anchor.own_basal[:, None, None]
+    common = (own * unknowns.sample_logit).sum(axis=0) / jnp.maximum(own.sum(), 1)
+    basal = unknowns.mean_logit + own * (unknowns.sample_logit - common)
+    network = network_of(
+        unknowns.edges, basal - anchor.centre @ unknowns.edges, used_layers(anchor.levels)
     )
-    depth = HiddenDepth(
-        unknowns.log_depth - unknowns.log_depth.mean(),
-        jnp.abs(unknowns.depth_spread),
-        unknowns.depth_tail,
-    )
-    mrna = first_mrna / (peak_count[:, None] * jnp.exp(depth.log_mean[0]))
+    return Parameters(network, kinetics, anchor.growth)
+
+
+def to_batch(unknowns: Unknowns, anchor: Anchor, origin: Origin) -> Batch:
+    log_gain, log_depth = _batch_effects(unknowns, origin.sample)
+    mrna = origin.mrna / first_unit(unknowns, anchor, origin)[:, None]
     start = starting_cells(mrna, jnp.exp(unknowns.log_first_protein)[:, None])
-    return Member(Parameters(network, kinetics), start, depth)
+    depth = HiddenDepth(log_depth, jnp.abs(unknowns.depth_spread), unknowns.depth_tail)
+    return Batch(start, depth, jnp.exp(log_gain))
+
+
+def first_unit(unknowns: Unknowns, anchor: Anchor, origin: Origin) -> Float[Array, " genes"]:
+    """The mean count of a fully active gene, in the cells of the origin."""
+    log_gain, log_depth = _batch_effects(unknowns, origin.sample)
+    log_gain = jnp.where(origin.foreign, 0, log_gain)
+    return anchor.peak_count * jnp.exp(unknowns.log_peak_count + log_gain + log_depth[0])
+
+
+def _batch_effects(unknowns: Unknowns, sample: Array) -> tuple[Array, Array]:
+    """A sample's log gains and log depths. What all samples share belongs to the burst size."""
+    gain, depth = unknowns.log_gain, unknowns.log_depth
+    return gain[sample] - gain.mean(axis=0), depth[sample] - depth.mean()
