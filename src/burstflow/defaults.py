@@ -1,6 +1,7 @@
 """Defaults that Python and the command line share."""
 
 MOST_MODES = 4
+SUGGESTIONS = 3
 SIMULATED_CELLS = 500
 # These two fill the simulator's batches exactly, for an ensemble of twelve.
 PERTURBED_CELLS = 1536
