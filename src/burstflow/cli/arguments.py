@@ -13,7 +13,10 @@ Key = TypeVar("Key")
 
 _NUMBERS = re.compile(r"\s*(-?[\d.]+(e[-+]?\d+)?(,\s*|\s+|$))+")
 
-Data = Annotated[Path, Argument(help="An .h5ad file of raw counts, with each cell's time.")]
+Data = Annotated[
+    Path,
+    Argument(help="Raw counts: .h5ad, Zarr, a table, a sheet of 10x files, or a project folder."),
+]
 ModelFile = Annotated[Path, Argument(help="A model.h5ad that `burstflow fit` wrote.")]
 OutFolder = Annotated[Path, Option("--out", help="The folder for the results.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace results that already exist.")]

@@ -1,17 +1,22 @@
 """The command that fits a model."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+from typer import Option
 
 import burstflow as bf
 from burstflow.cli import arguments as arg
 from burstflow.cli.data_options import input_files, with_data_options
 from burstflow.cli.process import progress_display
+from burstflow.defaults import MOST_MODES
 
 if TYPE_CHECKING:
+    from burstflow.io.formats.projects import Listed
     from burstflow.io.outputs import Writer
 
 FIT_FILES = ("model.h5ad", "edges.csv", "network_genes.csv")
+_CONDITION_FILES = ("conditions_genes.csv", "conditions_fates.csv")
 
 
 @with_data_options
@@ -19,18 +24,36 @@ def fit(
     data: arg.Data,
     out: arg.OutFolder,
     calibrate: arg.Calibrate = True,
+    max_modes: Annotated[
+        int, Option(help="The most levels of activity that a gene may have.")
+    ] = MOST_MODES,
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
     **options: Any,
 ) -> None:
     """Fit a time course, and write model.h5ad, edges.csv and network_genes.csv."""
+    from burstflow.api.assembly import fit_course
+    from burstflow.api.fitting import fit_settings
+    from burstflow.api.options import reporting
     from burstflow.io.outputs import check_outputs, write_outputs
+    from burstflow.io.reading import ReadOptions, make_course, read_study
 
-    check_outputs([out / name for name in FIT_FILES], overwrite, input_files(data, options))
-    model = bf.fit(data, calibrate=calibrate, rng=seed, progress=progress_display(), **options)
+    inputs = input_files(data, options)
+    check_outputs([out / name for name in FIT_FILES], overwrite, inputs)
+    settings = fit_settings(calibrate, max_modes, seed)
+    study = read_study(data, cast(ReadOptions, options))
+    conditions = study.conditions
+    predictions = _CONDITION_FILES if conditions else ()
+    check_outputs([out / name for name in predictions], overwrite, inputs)
+    course, others = make_course(study)
+    del study  # It holds a second copy of all the counts.
+    with reporting(progress_display()) as report:
+        model = fit_course(course, others, settings, report)
     write_outputs(fit_writers(model, out), overwrite)
+    if conditions:
+        write_outputs(_condition_writers(model, conditions, seed, out), overwrite)
     print(model.summary(progress=progress_display()))
-    print(f"Wrote {', '.join(FIT_FILES)} in {out}")
+    print(f"Wrote {', '.join(FIT_FILES + predictions)} in {out}")
 
 
 def fit_writers(model: "bf.FittedModel", out: Path) -> "dict[Path, Writer]":
@@ -42,3 +65,21 @@ def fit_writers(model: "bf.FittedModel", out: Path) -> "dict[Path, Writer]":
     reasons = pd.DataFrame({"gene": course.genes, "reason": course.reasons}).iloc[course.gene_order]
     writers = h5ad_writer(model.to_saved()), csv_writer(model.edges()), csv_writer(reasons)
     return {out / name: writer for name, writer in zip(FIT_FILES, writers, strict=True)}
+
+
+def _condition_writers(
+    model: "bf.FittedModel", conditions: "tuple[Listed, ...]", seed: int, out: Path
+) -> "dict[Path, Writer]":
+    """The tables of `perturb` for each condition that a project lists, one below another."""
+    import pandas as pd
+
+    from burstflow.io.outputs import csv_writer
+
+    progress = progress_display()
+    results = [model.perturb(ko=ko, oe=oe, rng=seed, progress=progress) for ko, oe in conditions]
+    genes = {result.condition: result.genes for result in results}
+    fates = {result.condition: result.fates for result in results}
+    return {
+        out / name: csv_writer(pd.concat(tables, names=["condition"]).reset_index("condition"))
+        for name, tables in zip(_CONDITION_FILES, (genes, fates), strict=True)
+    }

@@ -1,28 +1,49 @@
 """Opening the user's files."""
 
+import csv
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from zipfile import BadZipFile
 
 import anndata as ad
 
-from burstflow.errors import InputError
+from burstflow.errors import BurstflowError, InputError
 
 Location = str | PathLike[str]
 
+_DAMAGE = (OSError, EOFError, KeyError, TypeError, ValueError, RuntimeError)
+
 
 def existing_path(location: Location) -> Path:
+    if not isinstance(location, str | PathLike):
+        raise InputError(f"Expected the path of a file, and got a {type(location).__name__}.")
     path = Path(location).expanduser()
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     return path
 
 
-def read_h5ad(location: Location) -> ad.AnnData:
-    path = existing_path(location)
+@contextmanager
+def reading_as(path: Path, kind: str) -> Iterator[None]:
+    """Turn a library's failure to read the file into a refusal."""
     try:
-        return ad.read_h5ad(path)
-    except (OSError, KeyError, TypeError, ValueError) as error:
+        yield
+    except BurstflowError:
+        raise
+    except UnicodeDecodeError as error:
         raise InputError(
-            f"{path} cannot be read as an .h5ad file: it may be of another kind, or cut short "
-            f"({str(error).splitlines()[0]})."
+            f"{path} is not text in the UTF-8 encoding. Save it as such ('CSV UTF-8' in Excel)."
         ) from error
+    except (*_DAMAGE, BadZipFile, csv.Error, zlib.error) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{path} cannot be read as {kind}: it may be of another kind, or cut short ({cause})."
+        ) from error
+
+
+def read_h5ad(location: Location) -> ad.AnnData:
+    with reading_as(path := existing_path(location), "an .h5ad file"):
+        return ad.read_h5ad(path)

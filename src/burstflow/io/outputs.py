@@ -60,10 +60,10 @@ def write_outputs(writers: Mapping[Path, Writer], overwrite: bool) -> None:
             draft.replace(path)
 
 
-def csv_writer(table: pd.DataFrame) -> Writer:
+def csv_writer(table: pd.DataFrame, separator: str = ",") -> Writer:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = table.replace(_FORMULA_START, "'", regex=True)
-    return lambda path: safe.to_csv(path, index=False)
+    return lambda path: safe.to_csv(path, sep=separator, index=False)
 
 
 def h5ad_writer(adata: ad.AnnData) -> Writer:

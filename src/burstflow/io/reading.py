@@ -1,178 +1,153 @@
-"""From an AnnData to a checked time course. The AnnData is never changed."""
+"""From the user's data and options to a checked study. Nothing of the user's is ever changed."""
 
-from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
 
 import anndata as ad
 import numpy as np
 import pandas as pd
 
 from burstflow.errors import InputError
-from burstflow.io.counts import find_counts
+from burstflow.io.cells import Cells, read_cells
+from burstflow.io.columns import is_off, tidy
 from burstflow.io.course import TimeCourse
-from burstflow.io.design import plain_design
-from burstflow.io.files import Location, read_h5ad
+from burstflow.io.files import Location
+from burstflow.io.formats.projects import Listed, Project, open_project
+from burstflow.io.genes import GeneNames, name_genes, read_gene_list
+from burstflow.io.knowledge.priors import read_prior
+from burstflow.io.knowledge.rates import read_decay
+from burstflow.io.knowledge.stimuli import read_schedule
+from burstflow.io.limits import MOST_GENES, WHOLE_PANEL, check_limit
+from burstflow.io.making import make_course
 from burstflow.io.names import listing, locate
-from burstflow.io.options import ReadOptions, check_options
+from burstflow.io.options import ReadOptions, given_options
+from burstflow.io.samples import check_groups
 from burstflow.io.study import Study
-from burstflow.io.times import read_times
-from burstflow.io.transcriptome import OtherGenes
-from burstflow.model.parameters import DEFAULT_MRNA_DECAY, DEFAULT_PROTEIN_DECAY
-from burstflow.model.system import STIMULUS
+from burstflow.io.times import parse_moments
+from burstflow.io.treatments import Treatment, check_treatment
+from burstflow.model.system import Clock
 
-MOST_GENES = 500
-_FASTEST_DECAY = 60.0  # Per hour: a half-life of 42 seconds.
-_TIME_KEYS = ("time", "timepoint", "time_point", "day", "days", "hour", "hours")
-_CELL_TYPE_KEYS = ("cell_type", "celltype")
-_DEPTH_KEYS = ("depth", "depth_factor", "rd", "size_factor", "size_factors")
+__all__ = ["ReadOptions", "make_course", "read_course", "read_study"]
 
 
 def read_course(data: ad.AnnData | Location, options: ReadOptions) -> TimeCourse:
-    return make_course(read_study(data, options))[0]
+    """Both phases at once, for a panel: whatever fits in a network is kept whole."""
+    study = read_study(data, options)
+    if study.n_genes is None and study.panel is None and len(study.genes) <= MOST_GENES:
+        study = replace(study, panel=_distinct(np.arange(len(study.genes)), study.genes))
+    return make_course(study)[0]
 
 
 def read_study(data: ad.AnnData | Location, options: ReadOptions) -> Study:
-    check_options(options)
-    adata = data if isinstance(data, ad.AnnData) else read_h5ad(data)
-    if 0 in adata.shape:
-        raise InputError(f"The data are empty: {adata.n_obs} cells by {adata.n_vars} genes.")
-    time_column = _column(adata.obs, options.get("time_key"), _TIME_KEYS)
-    if time_column is None:
+    options = given_options(options)
+    n_genes = options.get("n_genes")
+    if n_genes is not None and not (isinstance(n_genes, Integral) and 1 <= n_genes <= MOST_GENES):
+        raise InputError(f"--n-genes (n_genes=) must be from 1 to {MOST_GENES}; got {n_genes!r}.")
+    if (kind := options.get("ko_kind")) is not None:
+        locate(kind, ("whole", "protein"), "kind of knock-out")
+    try:
+        return _checked(open_project(data, options))
+    except MemoryError:
         raise InputError(
-            "No column of obs is named 'time'. Name the one that holds each cell's time with "
-            f"--time-key (time_key=). The columns are: {listing(adata.obs.columns)}."
-        )
-    clock, time_index, time_note = read_times(time_column, options.get("time_unit"), adata)
-    types = _column(adata.obs, options.get("cell_type_key"), _CELL_TYPE_KEYS)
-    cell_types = None if types is None else types.astype(object).fillna("unknown").to_numpy(str)
-    depth, depth_note = _read_depth(
-        _column(adata.obs, options.get("depth_key"), _DEPTH_KEYS), adata.n_obs
-    )
+            "The data do not fit in the memory that this process may use. Allow it more, or keep "
+            "a random share of the cells."
+        ) from None
 
-    found = find_counts(adata, options.get("layer"))
-    genes = _gene_names(found.var.index)
-    by_name = np.argsort(genes)
-    chosen = found.matrix[:, by_name]
-    counts = (chosen if isinstance(chosen, np.ndarray) else chosen.toarray()).astype(np.int32)
-    if not counts.any():
+
+def _checked(project: Project) -> Study:
+    found, options = project.found, project.options
+    genes, name_notes = name_genes(found.var)
+    cells = read_cells(found, genes, options)
+    if not found.matrix.data.any():
         raise InputError(f"Every count in {found.place} is zero, so there is nothing to fit.")
-    mrna_decay, mrna_note = _read_decay(adata.var, genes, "d0", DEFAULT_MRNA_DECAY)
-    protein_decay, protein_note = _read_decay(adata.var, genes, "d1", DEFAULT_PROTEIN_DECAY)
+    clock = Clock(np.unique(cells.table["time"]), cells.time_unit)
+    ko_start = _read_ko_start(options.get("ko_start"), clock, cells)
+    check_groups(cells.table, starts_earlier=ko_start is not None)
 
-    cell_names = adata.obs_names.to_numpy(str)
-    labels = () if cell_types is None else (cell_types,)
-    cells = np.lexsort((cell_names, *labels, depth, *counts.T, time_index))
-    size = f"{len(cells):,} cells, {len(genes)} genes and {len(clock.times)} times"
-    read_note = f"Read {size}; counts are {found.place}."
-    first = np.zeros(len(cells), np.int32)
+    samples = tuple(cells.table["sample"].cat.categories)
+    schedule, stimulus_notes = read_schedule(clock, samples, options)
+    if clash := np.intersect1d(schedule.names, genes.names).tolist():
+        raise InputError(f"A gene is named {clash[0]!r}, which names the stimulus. Rename either.")
+    decay, decay_notes = read_decay(found.var, genes, options)
+    prior, prior_notes = None, tuple[str, ...]()
+    if (source := options.get("prior")) is not None and not is_off(source):
+        prior, prior_notes = read_prior(source, genes, schedule.names)
+
+    kept, conditions, kept_notes = _kept_genes(project, genes, cells.treatments)
+    offered = np.arange(len(genes.names)) if found.panel is None else found.panel
+    whole = len(offered) <= (n_genes if (n_genes := options.get("n_genes")) else WHOLE_PANEL)
+    panel = _distinct(np.union1d(offered, [*kept]).astype(int), genes.names) if whole else None
+    n_required = len(kept if panel is None else panel)
+    check_limit("The network", n_required, "named genes", MOST_GENES, "Name fewer")
     return Study(
         matrix=found.matrix,
-        genes=genes,
-        mrna_decay=mrna_decay,
-        protein_decay=protein_decay,
-        rows=cells,
-        cell_names=cell_names[cells],
-        time_index=time_index[cells],
-        sample_index=first,
-        treatment_index=first,
-        depth=depth[cells],
-        cell_types=None if cell_types is None else cell_types[cells],
-        clock=clock,
-        notes=(read_note, time_note, _type_note(types), depth_note, mrna_note, protein_note),
+        place=found.place,
+        genes=genes.names,
+        panel=panel,
+        kept=kept,
+        n_genes=n_genes,
+        decay=decay,
+        prior=prior,
+        cells=cells.table,
+        time_unit=cells.time_unit,
+        schedule=schedule,
+        treatments=cells.treatments,
+        ko_kind=options.get("ko_kind"),
+        ko_start=ko_start,
+        conditions=conditions,
+        notes=found.notes
+        + name_notes
+        + cells.notes
+        + stimulus_notes
+        + kept_notes
+        + decay_notes
+        + prior_notes,
     )
 
 
-def make_course(
-    study: Study, genes: Sequence[str] | None = None
-) -> tuple[TimeCourse, OtherGenes | None]:
-    wanted = (
-        np.arange(len(study.genes)) if genes is None else np.isin(study.genes, genes).nonzero()[0]
-    )
-    columns = wanted[np.argsort(study.genes[wanted])]
-    chosen = study.matrix[study.rows][:, columns]
-    counts = (chosen if isinstance(chosen, np.ndarray) else chosen.toarray()).astype(np.int32)
-    course = TimeCourse(
-        counts=counts,
-        genes=tuple(study.genes[columns].tolist()),
-        gene_order=np.argsort(columns),
-        mrna_decay=study.mrna_decay[columns],
-        protein_decay=study.protein_decay[columns],
-        reasons=("in the panel",) * len(columns),
-        cell_names=study.cell_names,
-        cell_order=np.argsort(study.rows),
-        time_index=study.time_index,
-        depth=(study.depth / study.depth.mean()).astype(np.float32),
-        cell_types=study.cell_types,
-        design=plain_design(*counts.shape),
-        clock=study.clock,
-        notes=study.notes,
-    )
-    return course, None
-
-
-def _column(obs: pd.DataFrame, key: str | None, usual_keys: tuple[str, ...]) -> pd.Series | None:
-    """The column that the user named, or else the first with a usual name, in any letter case."""
-    if key is not None:
-        return obs.iloc[:, locate(key, list(obs.columns), "column of obs")]
-    by_lower_case = {str(name).lower(): name for name in sorted(obs.columns, key=str)}
-    return next((obs[by_lower_case[usual]] for usual in usual_keys if usual in by_lower_case), None)
-
-
-def _type_note(types: pd.Series | None) -> str:
-    if types is None:
-        return "No cell types are given, so predictions use clusters."
-    missing = (
-        f"; {types.isna().sum()} cells have none, and count as 'unknown'" if types.hasnans else ""
-    )
-    return f"Cell types are obs[{types.name!r}]{missing}."
-
-
-def _gene_names(index: pd.Index) -> np.ndarray:
-    if len(index) > MOST_GENES:
+def _distinct(panel: np.ndarray, names: np.ndarray) -> np.ndarray:
+    if (repeated := pd.Index(names).duplicated(keep=False)[panel]).any():
         raise InputError(
-            f"The data have {len(index):,} genes, and a network can have at most {MOST_GENES}. "
-            "Keep only the genes of interest, as in adata[:, genes]."
+            f"These gene names occur more than once: {listing(np.unique(names[panel][repeated]))}. "
+            "Merge or rename the copies."
         )
-    if index.has_duplicates:
-        raise InputError(
-            f"These gene names occur more than once: "
-            f"{listing(index[index.duplicated()].unique())}. Merge or rename the copies."
-        )
-    if STIMULUS in index:
-        raise InputError(
-            f"A gene is named {STIMULUS!r}, which names the stimulus. Rename or drop it."
-        )
-    return index.to_numpy(str)
+    return panel
 
 
-def _read_depth(column: pd.Series | None, n_cells: int) -> tuple[np.ndarray, str]:
-    if column is None:
-        return np.ones(n_cells), "No depth is given, and a panel's own total is not taken for it."
-    depth = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(float)
-    if (bad := ~(np.isfinite(depth) & (depth > 0))).any():
+def _read_ko_start(given: float | str | None, clock: Clock, cells: Cells) -> float | None:
+    if given is None:
+        return None
+    if len(cells.treatments) == 1:
+        raise InputError("--ko-start needs treated cells. Name their column with --ko-key.")
+    start = parse_moments([tidy(given)])[0].in_unit(clock.unit)
+    if not -np.inf < start <= clock.times[0]:
         raise InputError(
-            f"obs[{column.name!r}] is taken as sequencing depth, but is not a positive number in "
-            f"{bad.sum()} cells. Mend or drop it, or name another with --depth-key (depth_key=)."
+            f"--ko-start (ko_start=) must be a time no later than the first, {clock.times[0]:g} "
+            f"{clock.unit}; got {given!r}."
         )
-    return depth, f"Depth is obs[{column.name!r}]."
+    return start if clock.hours(start) < 0 else None
 
 
-def _read_decay(
-    var: pd.DataFrame, genes: np.ndarray, key: str, default: float
-) -> tuple[np.ndarray, str]:
-    """Rates per hour from `var[key]`, with the default where there is none."""
-    stated = (
-        var[key][~var.index.duplicated()].reindex(genes) if key in var else pd.Series(np.nan, genes)
-    )
-    rates = pd.to_numeric(stated.astype(object), errors="coerce")
-    if (bad := stated.notna() & ~rates.between(0, _FASTEST_DECAY, inclusive="right")).any():
-        raise InputError(
-            f"var[{key!r}] must be a decay rate per hour, above 0 and at most {_FASTEST_DECAY:g}, "
-            f"but is not for {listing(genes[bad.to_numpy()])}. Mend it, or leave it blank."
+def _kept_genes(
+    project: Project, genes: GeneNames, treatments: tuple[Treatment, ...]
+) -> tuple[dict[int, str], tuple[Listed, ...], tuple[str, ...]]:
+    """The genes that must be in the network, and the project's conditions under their names."""
+    given = project.options.get("genes")
+    listed = [*project.genes, *([] if given is None else read_gene_list(given))]
+    named, notes = genes.require(listed, "the list of genes")
+    targets = [name for condition in project.conditions for part in condition for name in part]
+    places, target_notes = genes.require(targets, "the KO_OV lists")
+    place = dict(zip(targets, places.tolist(), strict=True))
+    conditions = []
+    for condition in project.conditions:
+        treatment = Treatment(
+            *(tuple(sorted({place[name] for name in part})) for part in condition)
         )
-    molecule, given = {"d0": "mRNA", "d1": "Protein"}[key], int(rates.notna().sum())
-    sources = [f"var[{key!r}], per hour, for {given} genes"] if given else []
-    if given < len(genes):
-        sources.append(f"a half-life of {np.log(2) / default:.0f} h for {len(genes) - given} genes")
-    return rates.fillna(default).to_numpy(
-        np.float32
-    ), f"{molecule} decay starts from {' and '.join(sources)}."
+        check_treatment(treatment, genes)
+        conditions.append(
+            Listed(*(tuple(sorted(genes.names[[*part]].tolist())) for part in treatment))
+        )
+    kept = dict.fromkeys(places.tolist(), "in a condition to predict")
+    kept |= {gene: "treated in the data" for one in treatments for part in one for gene in part}
+    kept |= dict.fromkeys(named.tolist(), "named by the user")
+    return kept, tuple(dict.fromkeys(conditions)), notes + target_notes

@@ -3,45 +3,70 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+import pandas as pd
+from jaxtyping import Bool, Int
+from scipy import sparse
 
-from burstflow.io.counts import Matrix
+from burstflow.io.formats.projects import Listed
+from burstflow.io.knowledge.priors import KnownEdges
+from burstflow.io.knowledge.rates import Decay
+from burstflow.io.knowledge.stimuli import Schedule
+from burstflow.io.treatments import Treatment
 from burstflow.model.system import Clock
 
 
 @dataclass(frozen=True)
 class Study:
-    """Cells are in a canonical order, time by time, whatever their order in the file."""
+    """Cells are in a canonical order, time by time. Genes go by their column of `matrix`."""
 
-    matrix: Matrix
+    matrix: sparse.csr_array
     """Every cell and gene of the file, in its order."""
+    place: str
     genes: np.ndarray
-    mrna_decay: Float[np.ndarray, " genes"]
-    protein_decay: Float[np.ndarray, " genes"]
+    panel: Int[np.ndarray, " offered"] | None
+    """The genes to model whole, or None if they are to be chosen."""
+    kept: dict[int, str]
+    """The genes that are always modelled, and why."""
+    n_genes: int | None
+    decay: tuple[Decay, ...]
+    """Of mRNA and of protein."""
+    prior: KnownEdges | None
 
-    rows: Int[np.ndarray, " cells"]
-    """Each cell's row of `matrix`."""
-    cell_names: np.ndarray
-    time_index: Int[np.ndarray, " cells"]
-    sample_index: Int[np.ndarray, " cells"]
-    treatment_index: Int[np.ndarray, " cells"]
-    depth: Float[np.ndarray, " cells"]
-    cell_types: np.ndarray | None
-
-    clock: Clock
+    cells: pd.DataFrame
+    """As `Cells.table`."""
+    time_unit: str
+    schedule: Schedule
+    treatments: tuple[Treatment, ...]
+    ko_kind: str | None
+    ko_start: float | None
+    """Only if it is before the first time."""
+    conditions: tuple[Listed, ...]
     notes: tuple[str, ...]
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(np.unique(self.cells["time"]), self.time_unit)
+
+    @property
+    def time_index(self) -> Int[np.ndarray, " cells"]:
+        return np.searchsorted(self.clock.times, self.cells["time"])
+
+    @property
+    def sample_index(self) -> Int[np.ndarray, " cells"]:
+        return self.cells["sample"].cat.codes.to_numpy(np.int32)
+
+    @property
+    def treatment_index(self) -> Int[np.ndarray, " cells"]:
+        return self.cells["treatment"].to_numpy(np.int32)
+
+    @property
+    def cell_names(self) -> np.ndarray:
+        return self.cells["name"].to_numpy(str)
+
+    @property
+    def cell_types(self) -> np.ndarray | None:
+        return self.cells["type"].to_numpy(str) if "type" in self.cells else None
 
     def take(self, cells: Bool[np.ndarray, " cells"]) -> "Study":
         """Empty times leave the clock, but samples and treatments keep their places."""
-        times, time_index = np.unique(self.time_index[cells], return_inverse=True)
-        return replace(
-            self,
-            rows=self.rows[cells],
-            cell_names=self.cell_names[cells],
-            time_index=time_index,
-            sample_index=self.sample_index[cells],
-            treatment_index=self.treatment_index[cells],
-            depth=self.depth[cells],
-            cell_types=None if self.cell_types is None else self.cell_types[cells],
-            clock=Clock(self.clock.times[times], self.clock.unit),
-        )
+        return replace(self, cells=self.cells.iloc[cells])

@@ -1,90 +1,172 @@
-"""Reading each cell's time, and the unit that it is in."""
+"""Reading times and their units, from numbers or from labels such as D2, 12h and E8.5."""
 
 import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-import anndata as ad
 import numpy as np
 import pandas as pd
 
 from burstflow.errors import InputError
+from burstflow.io.columns import tidy, to_number
+from burstflow.io.counts import Counts
+from burstflow.io.limits import FEWEST_CELLS_PER_TIME, MOST_TIMES
 from burstflow.io.names import listing
+from burstflow.io.options import SKIP, ReadOptions
+from burstflow.io.tables import read_pairs
 from burstflow.model.system import HOURS_PER_UNIT, Clock
-
-FEWEST_CELLS_PER_TIME = 10
-MOST_TIMES = 200
 
 _UNIT_WORDS = {
     **dict.fromkeys(["min", "mins", "minute", "minutes"], "min"),
     **dict.fromkeys(["h", "hr", "hrs", "hour", "hours", "hpf", "hpi"], "h"),
-    **dict.fromkeys(["d", "day", "days", "dpf", "dpi"], "d"),
+    **dict.fromkeys(["d", "day", "days", "dpf", "dpi", "div"], "d"),
 }
+_WEEKS = ("w", "wk", "wks", "week", "weeks")
+_EMBRYONIC_DAY = "e"
+_LABEL = re.compile(
+    r"(?:(?:timepoint|time|tp|t)[ _=]*(?=\d.*[a-z]))?"
+    r"(?P<before>[a-z]*)[ _]*(?P<number>[-+]?\d+(?:[.,]\d+)?)[ _-]*(?P<after>[a-z]*)\.?"
+)
+
+
+class Moment(NamedTuple):
+    value: float
+    """NaN if the label is no time."""
+    unit: str | None = None
+    embryonic: bool = False
+
+    def in_unit(self, unit: str) -> float:
+        if self.unit in (None, unit):
+            return self.value
+        return round(self.value * HOURS_PER_UNIT[self.unit] / HOURS_PER_UNIT[unit], 9)
 
 
 def read_times(
-    column: pd.Series, unit: str | None, adata: ad.AnnData
-) -> tuple[Clock, np.ndarray, str]:
-    """The clock, each cell's place on it, and a note on where the unit came from."""
-    values = _numbers(column)
-    times, index, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    unit, reason = _choose_unit(str(column.name), unit, adata)
-    clock = Clock(times, unit)
-    _check_design(clock, sizes, str(column.name))
-    return clock, index, f"Times are obs[{column.name!r}], in {unit} ({reason})."
-
-
-def parse_unit(unit: str) -> str:
-    if unit.lower() not in _UNIT_WORDS:
-        raise InputError(f"The time unit must be one of {listing(HOURS_PER_UNIT)}, not {unit!r}.")
-    return _UNIT_WORDS[unit.lower()]
-
-
-def _numbers(column: pd.Series) -> np.ndarray:
+    column: pd.Series, found: Counts, options: ReadOptions
+) -> tuple[np.ndarray, str, list[str]]:
+    """Each cell's time, or NaN where it is to be skipped; the unit; and notes."""
+    codes, values = pd.factorize(column, use_na_sentinel=False)
     # Going through text reads a single-precision 0.1 as 0.1, and refuses dates and booleans.
-    labels = column.astype(str)
-    values = pd.to_numeric(labels, errors="coerce").to_numpy(float)
-    if not (readable := np.isfinite(values)).all():
-        found = labels[~readable].fillna("nan").value_counts()
+    labels = [str(value) for value in np.asarray(values)]
+    where = f"obs[{column.name!r}]"
+    _check_number_of_times(len(labels), where, slack=10)
+    meant = translate(labels, read_pairs("--time-map", options.get("time_map")))
+    skipped = np.array([tidy(label) == SKIP for label in meant])
+    moments = parse_moments(meant)
+    sizes = np.bincount(codes)
+    if (bad := ~np.isfinite([moment.value for moment in moments]) & ~skipped).any():
+        described = (f"{labels[at]!r} ({sizes[at]} cells)" for at in np.flatnonzero(bad))
         raise InputError(
-            f"obs[{column.name!r}] has times that are missing or not numbers: "
-            f"{listing(f'{label!r} ({cells} cells)' for label, cells in found.items())}. "
-            "Give those cells a numeric time, or leave them out."
+            f"{where} has labels that give no time: {listing(described)}. Give each a time, or "
+            f"leave its cells out, with --time-map LABEL=TIME or LABEL={SKIP} (time_map=)."
         )
-    return values
+    own = [moment for moment, old, new in zip(moments, labels, meant, strict=True) if old == new]
+    unit, reason = _choose_unit(str(column.name), own, moments, found, options.get("time_unit"))
+    notes = [f"Times are {where}, in {unit} ({reason})."]
+    if changed := [f"{old} as {new}" for old, new in zip(labels, meant, strict=True) if old != new]:
+        notes.append(f"By the map of times, read {listing(sorted(changed))}.")
+    if skipped.any():
+        notes.append(f"Left out {sizes[skipped].sum():,} cells whose time is to be skipped.")
+    return np.array([moment.in_unit(unit) for moment in moments])[codes], unit, notes
 
 
-def _choose_unit(key: str, unit: str | None, adata: ad.AnnData) -> tuple[str, str]:
-    if unit is not None:
-        return parse_unit(unit), "as given"
-    words = re.findall(r"\d*(?:[A-Z]?[a-z]+|[A-Z]+)", key)  # The D of "3D" is no word.
+def translate(labels: Sequence[str], meanings: Mapping[str, str]) -> list[str]:
+    """Each label's meaning, or itself. Letter case does not count, and 2 is 2.0."""
+
+    def key(label: str) -> float | str:
+        return number if np.isfinite(number := to_number(label)) else tidy(label)
+
+    by_key = {key(label): meaning for label, meaning in meanings.items()}
+    return [by_key.get(key(label), label) for label in labels]
+
+
+def parse_moments(labels: Sequence[str]) -> list[Moment]:
+    texts = [tidy(label) for label in labels]
+    # The dash of day-3 is a minus sign only beside labels without one, such as day0.
+    prefixed = [text for text in texts if re.match(r"[a-z]+[ _-]*\d", text)]
+    if all(re.match(r"[a-z]+-", text) for text in prefixed):
+        texts = [re.sub(r"^([a-z]+)-", r"\1", text) for text in texts]
+    return [_parse(text) for text in texts]
+
+
+def parse_unit(unit: str, option: str = "time unit") -> str:
+    word = re.sub(r"^(1?/|per[ _-]?)", "", tidy(unit))
+    if word not in _UNIT_WORDS:
+        raise InputError(f"The {option} must be one of {listing(HOURS_PER_UNIT)}, not {unit!r}.")
+    return _UNIT_WORDS[word]
+
+
+def unit_in_name(name: object) -> str | None:
+    words = re.findall(r"\d*(?:[A-Z]?[a-z]+|[A-Z]+)\d*", str(name))  # The D of "3D" is no word.
     named = {_UNIT_WORDS[word.lower()] for word in words if word.lower() in _UNIT_WORDS}
-    if len(named) == 1:
-        return named.pop(), "from the column's name"
-    if isinstance(stated := adata.uns.get("time_unit"), str):
-        return parse_unit(stated), "from uns['time_unit']"
-    if {"d0", "d1"} <= set(adata.var):
-        return "h", "the convention for files with d0 and d1"
-    raise InputError(
-        f"The times in obs[{key!r}] have no unit, and a wrong guess would be off by a factor of "
-        "24. Give it with --time-unit h, d or min (time_unit=)."
-    )
+    return named.pop() if len(named) == 1 else None
 
 
-def _check_design(clock: Clock, sizes: np.ndarray, key: str) -> None:
+def check_times(times: np.ndarray, unit: str, key: object) -> None:
+    """Whether the cells at these times make a course that can be fitted."""
+    distinct, sizes = np.unique(times, return_counts=True)
+    where = f"obs[{key!r}]"
     if len(sizes) < 2:
-        raise InputError(
-            f"obs[{key!r}] holds a single time, {clock.times[0]:g}. A fit needs cells from at "
-            "least two times."
-        )
-    if len(sizes) > MOST_TIMES or np.diff(clock.hours(clock.times)).min() <= 0:
-        raise InputError(
-            f"obs[{key!r}] has {len(sizes):,} distinct times. The limit is {MOST_TIMES}, at least "
-            "a second apart: round them, or group a continuous pseudotime into bins."
-        )
+        held = f"a single time, {distinct[0]:g}" if len(sizes) else "no time with cells"
+        raise InputError(f"{where} holds {held}. A fit needs cells from at least two times.")
+    _check_number_of_times(len(sizes), where)
+    if np.diff(Clock(distinct, unit).hours(distinct)).min() <= 0:
+        raise InputError(f"{where} has times less than a second apart. Round them.")
     if (few := sizes < FEWEST_CELLS_PER_TIME).any():
-        found = (
-            f"{time:g} has {size}" for time, size in zip(clock.times[few], sizes[few], strict=True)
-        )
+        found = (f"{time:g} has {n}" for time, n in zip(distinct[few], sizes[few], strict=True))
         raise InputError(
             f"Each time needs at least {FEWEST_CELLS_PER_TIME} cells, but time {listing(found)}. "
-            "Merge such a time with a neighbour, or leave it out."
+            f"Merge it with a neighbour or leave it out: --time-map LABEL=TIME or LABEL={SKIP}."
         )
+
+
+def _check_number_of_times(n_times: int, where: str, slack: int = 1) -> None:
+    if n_times > MOST_TIMES * slack:
+        raise InputError(
+            f"{where} has {n_times:,} distinct times, and the limit is {MOST_TIMES}. Round them, "
+            "or group a continuous pseudotime into bins."
+        )
+
+
+def _parse(text: str) -> Moment:
+    if not np.isnan(number := to_number(text)):
+        return Moment(number)
+    if not (parts := _LABEL.fullmatch(text)) or (parts["before"] and parts["after"]):
+        return Moment(np.nan)
+    word, number = parts["before"] or parts["after"], to_number(parts["number"])
+    if parts["before"] == _EMBRYONIC_DAY:
+        return Moment(number, "d", embryonic=True)
+    if word in _WEEKS:
+        return Moment(7 * number, "d")
+    return Moment(number, _UNIT_WORDS[word]) if word in _UNIT_WORDS else Moment(np.nan)
+
+
+def _choose_unit(
+    key: str, own: list[Moment], moments: list[Moment], found: Counts, given: str | None
+) -> tuple[str, str]:
+    """The unit of the result's time axis, and of bare numbers. `own` are not from the map."""
+    if len({moment.embryonic for moment in own if moment.unit}) > 1:
+        raise InputError(
+            f"obs[{key!r}] mixes embryonic days with times from another origin. Put them on one "
+            "axis with --time-map LABEL=TIME (time_map=)."
+        )
+    if given is not None:
+        return parse_unit(given), "as given"
+    labelled = {moment.unit for moment in own if moment.unit}
+
+    def bare(some: list[Moment]) -> bool:
+        return any(moment.unit is None and abs(moment.value) > 0 for moment in some)
+
+    units = {moment.unit for moment in moments if moment.unit}
+    if units and not bare(own) and (len(labelled) == 1 or not bare(moments)):
+        return min(labelled or units, key=HOURS_PER_UNIT.__getitem__), "from the labels"
+    if named := unit_in_name(key):
+        return named, "from the column's name"
+    if found.time_unit is not None:
+        return parse_unit(found.time_unit), "as the file states"
+    if {"d0", "d1"} <= set(found.var) and not labelled:
+        return "h", "the convention for files with d0 and d1"
+    raise InputError(
+        f"{'Some' if units else 'The'} times in obs[{key!r}] have no unit, and a wrong guess would "
+        "be off by a factor of 24. Give it with --time-unit h, d or min (time_unit=)."
+    )

@@ -1,0 +1,55 @@
+"""A separate table of what is known about each cell."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from burstflow.errors import InputError
+from burstflow.io.columns import CELL_NAMES
+from burstflow.io.counts import Counts
+from burstflow.io.names import listing
+from burstflow.io.tables import Tabular, read_table
+
+
+def read_cell_table(source: Tabular) -> pd.DataFrame:
+    """Indexed by cell name: a column named so, or else the first."""
+    table = read_table(source)
+    if (names := table.find(CELL_NAMES)) is None:
+        names = table.frame.iloc[:, 0]
+    return missing_as_nan(table.frame.drop(columns=names.name).set_axis(names.to_numpy()))
+
+
+def with_cell_table(found: Counts, cells: pd.DataFrame) -> Counts:
+    """The table's columns join obs, and replace any of the same name."""
+    ours, theirs = comparable(found.obs.index), comparable(cells.index)
+    if ours.equals(theirs):
+        places = np.arange(len(ours))
+    elif ours.has_duplicates or theirs.has_duplicates:
+        repeated = found.obs.index[ours.duplicated()].union(cells.index[theirs.duplicated()])
+        raise InputError(
+            f"Several cells are named {listing(repeated.unique()[:3])}. Make the names distinct, "
+            "or list every cell in the cell table, in the order of the counts."
+        )
+    else:
+        places = theirs.get_indexer(ours)
+    if not (listed := places >= 0).any():
+        raise InputError(
+            f"The cell table names cells such as {listing(cells.index[:2])}, and the counts such "
+            f"as {listing(found.obs.index[:2])}. Name them alike, in a column 'cell'."
+        )
+    own = found.obs[listed].drop(columns=cells.columns, errors="ignore")
+    obs = pd.concat([own, cells.iloc[places[listed]].set_axis(own.index)], axis=1)
+    if listed.all():
+        return replace(found, obs=obs)
+    note = f"Left out {(~listed).sum():,} cells that are not in the cell table."
+    return replace(found, matrix=found.matrix[listed], obs=obs, notes=(*found.notes, note))
+
+
+def comparable(names: pd.Index) -> pd.Index:
+    """R turns the dash of a barcode into a dot when it heads a column."""
+    return names.astype(str).str.replace(r"\.(?=\d+$)", "-", regex=True)
+
+
+def missing_as_nan(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.mask(frame.isin(["", "NA"]))

@@ -1,0 +1,166 @@
+"""Counts in a text table, with the cells in rows or in columns."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from burstflow.errors import InputError
+from burstflow.io.columns import (
+    CELL_NAMES,
+    ID_NAMES,
+    SYMBOL_NAMES,
+    USUAL_NAMES,
+    columns_named,
+    is_blank,
+    obs_column,
+    plain,
+    to_number,
+    to_numbers,
+)
+from burstflow.io.counts import Counts, as_counts
+from burstflow.io.formats.cell_tables import comparable, missing_as_nan
+from burstflow.io.limits import MOST_COUNT_TABLE_BYTES, check_limit
+from burstflow.io.names import listing
+from burstflow.io.options import ReadOptions
+from burstflow.io.tables import clean, table_rows
+
+# Numbers that Seurat, Scanpy and spreadsheets put beside the genes.
+_NOT_A_GENE = re.compile(
+    r"|unnamed\d+|index|id|total|sum|rep|lane|plate|well|(seurat)?clusters?|leiden|louvain|d[01]"
+    r"|n(counts?|features?|genes|umis?)(rna|sct|bycounts)?|(log1p)?totalcounts.*|pctcounts.*"
+    r"|percent.+|.*pseudotime|(s|g2m|doublet)score|(umap|tsne)\d|length"
+)
+
+
+@dataclass(frozen=True)
+class _Parts:
+    """A table's numbers, and the text that describes its rows and its columns."""
+
+    matrix: sparse.csr_array
+    rows: pd.DataFrame
+    columns: pd.DataFrame
+
+
+def read_count_table(path: Path, cells: pd.Index | None, options: ReadOptions) -> Counts:
+    """`cells` are the names in the separate cell table, if there is one."""
+    check_limit(path, path.stat().st_size, "bytes", MOST_COUNT_TABLE_BYTES, "Save it as .h5ad")
+    parts = _read_parts(path, options)
+    if _has_genes_in_rows(path, parts, cells, options):
+        parts = _Parts(sparse.csr_array(parts.matrix.T), parts.columns, parts.rows)
+    obs = missing_as_nan(parts.rows)
+    found = as_counts(parts.matrix, obs, parts.columns, str(path), options)
+    beside = [name for name in (*obs.columns, *parts.columns.columns) if name]
+    return replace(found, notes=(f"In {path.name}, not counts: {listing(beside)}.",) * bool(beside))
+
+
+def _read_parts(path: Path, options: ReadOptions) -> _Parts:
+    rows = table_rows(path)
+    top = [row for _, row in zip(range(2), rows, strict=False)]
+    if len(top) < 2:
+        raise InputError(f"{path} has no rows below its header.")
+    header = np.array([clean(name) for name in top[0][1]], object)
+    given = [key for option, key in options.items() if option in USUAL_NAMES and key]
+    known = {*map(plain, chain(*USUAL_NAMES.values(), CELL_NAMES, SYMBOL_NAMES, ID_NAMES, given))}
+
+    def describes(name: str) -> bool:
+        # A gene's name may be all punctuation, which `plain` leaves nothing of.
+        return not name or bool(
+            (key := plain(name)) and (key in known or _NOT_A_GENE.fullmatch(key))
+        )
+
+    text = np.array([describes(name) for name in header])
+    lines: list[int] = []
+    described, labels, values, places = {}, [], [], []
+    for line, row in chain(top[1:], rows):
+        fields = np.array(row[: len(header)] + [""] * (len(header) - len(row)), object)
+        if (name := clean(fields[0])) and describes(name) and np.isnan(to_number(name)):
+            described[name] = fields
+            continue
+        if not lines:
+            text |= np.isnan(to_numbers(pd.Series(fields)))
+            numeric = np.flatnonzero(~text)
+        filled = np.flatnonzero((counts := fields[numeric]) != "0")
+        numbers = _numbers(path, line, header[numeric[filled]], counts[filled])
+        values.append(numbers[numbers != 0])
+        places.append(filled[numbers != 0].astype(np.int32))
+        labels.append([clean(field) for field in fields[text]])
+        lines.append(line)
+    if not lines or text.all():
+        raise InputError(
+            f"{path} has no column of counts: line {top[1][0]} reads "
+            f"{listing(map(repr, top[1][1]))}. A table needs one header row, and numbers below it."
+        )
+    about_rows = pd.DataFrame(labels, lines, header[text], object)
+    for name, column in about_rows.items():
+        # One stray word in the first row must not pass a gene off as a description.
+        if not describes(name) and np.isfinite(to_numbers(column)).any():
+            _numbers(path, lines[0], [name], column.to_numpy()[:1])
+    starts = np.cumsum([0, *map(len, places)])
+    shape = len(lines), len(numeric)
+    matrix = sparse.csr_array((np.concatenate(values), np.concatenate(places), starts), shape)
+    about_columns = {name: [*map(clean, fields[numeric])] for name, fields in described.items()}
+    return _Parts(matrix, _named(about_rows), pd.DataFrame(about_columns, header[numeric]))
+
+
+def _numbers(
+    path: Path, line: int, names: np.ndarray | list[str], fields: np.ndarray
+) -> np.ndarray:
+    try:
+        numbers = fields.astype(float)
+    except ValueError:
+        numbers = np.array([to_number(field) for field in fields])
+    if len(bad := np.flatnonzero(~np.isfinite(numbers))):
+        held = "no value" if is_blank(fields[bad[0]]) else repr(fields[bad[0]])
+        raise InputError(
+            f"{path}, line {line}, column {names[bad[0]]!r}, has {held}. Make it a count, such as "
+            "0 or 1234."
+        )
+    return numbers
+
+
+def _named(rows: pd.DataFrame) -> pd.DataFrame:
+    """Indexed by the column that names the rows, or else by position."""
+    rows = rows.loc[:, (rows != "").any()].reset_index(drop=True)
+    distinct = (column for _, column in rows.items() if column.is_unique)
+    names = next(
+        chain(
+            columns_named(rows, CELL_NAMES + SYMBOL_NAMES + ID_NAMES),
+            (column for name, column in rows.items() if not name),
+            distinct,
+        ),
+        None,
+    )
+    if names is None:
+        return rows.set_axis(rows.index.astype(str))
+    return rows.drop(columns=names.name).set_axis(pd.Index(names.to_numpy(), name="name"))
+
+
+def _has_genes_in_rows(
+    path: Path, parts: _Parts, cells: pd.Index | None, options: ReadOptions
+) -> bool:
+    sides = parts.rows, parts.columns
+    if cells is None:
+        key = options.get("time_key")
+        names = USUAL_NAMES["time_key"] if key is None else [key]
+        in_rows, in_columns = (bool(columns_named(side, names)) for side in sides)
+        if in_rows == in_columns:
+            obs_column(parts.rows, "time_key", key)
+            raise InputError(
+                f"{path} has no column named 'time', so nothing says which are its cells or when "
+                "they were taken. Name that column with --time-key (time_key=), or give a table of "
+                "cell names and times with --obs (obs=)."
+            )
+        return in_columns
+    in_rows, in_columns = (comparable(side.index).isin(comparable(cells)).any() for side in sides)
+    if (in_rows := in_rows and parts.rows.index.name is not None) == in_columns:
+        where = "both the rows and" if in_rows else "neither the rows nor"
+        raise InputError(
+            f"The cell table's names ({listing(cells[:3])}) are in {where} the columns of {path}. "
+            "Name the cells alike in both files, and unlike the genes."
+        )
+    return bool(in_columns)

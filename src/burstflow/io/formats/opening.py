@@ -1,0 +1,116 @@
+"""From whatever the user has to its counts, cells and genes."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import anndata as ad
+import h5py
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from burstflow.errors import InputError
+from burstflow.io.columns import plain
+from burstflow.io.counts import Counts, find_counts
+from burstflow.io.files import Location, existing_path
+from burstflow.io.formats.cell_tables import missing_as_nan, read_cell_table, with_cell_table
+from burstflow.io.formats.count_tables import read_count_table
+from burstflow.io.formats.stores import is_zarr, read_store
+from burstflow.io.formats.tenx import is_tenx_h5, matrix_files, read_tenx_h5, read_tenx_matrix
+from burstflow.io.limits import check_matrix_size
+from burstflow.io.names import listing
+from burstflow.io.options import ReadOptions
+from burstflow.io.tables import read_table, table_rows
+
+_PATH_NAMES = ("path", "file", "filename", "filepath", "folder", "directory", "dir", "matrix", "h5")
+_R_FILES = (".rds", ".rdata", ".h5seurat", ".loom")
+
+
+def open_counts(data: ad.AnnData | Location, options: ReadOptions) -> Counts:
+    cells = None if (obs := options.get("obs")) is None else read_cell_table(obs)
+    if isinstance(data, ad.AnnData):
+        found = find_counts(data, options)
+    else:
+        found = _read_file(existing_path(data), None if cells is None else cells.index, options)
+    return found if cells is None else with_cell_table(found, cells)
+
+
+def _read_file(path: Path, cells: pd.Index | None, options: ReadOptions) -> Counts:
+    if (found := _read_matrix(path, options)) is not None:
+        return found
+    _, header = next(table_rows(path), (0, []))
+    if any(plain(name) in _PATH_NAMES for name in header):
+        return _read_sample_sheet(path, options)
+    return read_count_table(path, cells, options)
+
+
+def _read_matrix(path: Path, options: ReadOptions) -> Counts | None:
+    """None for a text table."""
+    if path.is_dir():
+        if is_zarr(path):
+            return read_store(path, options)
+        # Cell Ranger's own output folder has the matrix one level down.
+        matrices = matrix_files(path) or matrix_files(path / "filtered_feature_bc_matrix")
+        if len(matrices) != 1:
+            raise InputError(
+                f"{path} is not a Zarr store, a folder of one 10x matrix, or a project with "
+                "Data/data.h5ad or Data/panel_real.txt. For several matrices, give a sample sheet "
+                "with the columns 'path' and 'time'."
+            )
+        return read_tenx_matrix(matrices[0], options)
+    if path.suffix.lower() in _R_FILES:
+        raise InputError(f"{path} is of a kind that is not read. Convert it to .h5ad.")
+    if path.name.endswith((".mtx", ".mtx.gz")):
+        return read_tenx_matrix(path, options)
+    if h5py.is_hdf5(path) or path.suffix.lower() in (".h5", ".h5ad"):
+        return (read_tenx_h5 if is_tenx_h5(path) else read_store)(path, options)
+    return None
+
+
+def _read_sample_sheet(path: Path, options: ReadOptions) -> Counts:
+    """A row for each library: its path, and columns that hold for all its cells."""
+    sheet = read_table(path)
+    column = sheet.require(_PATH_NAMES)
+    files = pd.Series([path.parent / Path(name.replace("\\", "/")).expanduser() for name in column])
+    present = (column != "").to_numpy() & files.map(Path.exists).to_numpy()
+    sheet.check(column, present, "the path of a file or a folder, from the sheet's own folder")
+    sheet.check(column, ~files.map(Path.resolve).duplicated().to_numpy(), "a file not yet listed")
+    libraries: list[Counts] = []
+    for file in files:
+        if (library := _read_matrix(file, options)) is None:
+            raise InputError(f"{file} must be a 10x .h5 file or folder, an .h5ad file or Zarr.")
+        libraries.append(_aligned(library, libraries[0], file) if libraries else library)
+        sizes = np.sum([(len(one.obs), one.matrix.nnz) for one in libraries], axis=0)
+        check_matrix_size(path, sizes[0], len(library.var), sizes[1])
+    own = pd.concat([library.obs for library in libraries])
+    rows = np.repeat(np.arange(len(files)), [len(library.obs) for library in libraries])
+    stated = missing_as_nan(sheet.frame).iloc[rows].set_axis(own.index)
+    return replace(
+        libraries[0],
+        matrix=sparse.vstack([library.matrix for library in libraries], format="csr"),
+        obs=pd.concat([own.drop(columns=stated.columns, errors="ignore"), stated], axis=1),
+        place=f"the {len(files)} files of {path.name}"
+        + ", rounded" * bool(options.get("round_counts")),
+        notes=tuple(dict.fromkeys(note for library in libraries for note in library.notes)),
+    )
+
+
+def _aligned(library: Counts, first: Counts, file: Path) -> Counts:
+    """With the genes in the order of the first library."""
+    with_ids = all("gene_ids" in one.var for one in (library, first))
+    ours, theirs = (
+        pd.Index(one.var["gene_ids"] if with_ids else one.var.index) for one in (library, first)
+    )
+    if ours.equals(theirs):
+        return library
+    odd = (
+        ours.symmetric_difference(theirs)
+        .union(ours[ours.duplicated()])
+        .union(theirs[theirs.duplicated()])
+    )
+    if len(odd):
+        raise InputError(
+            f"{file} and the first file of the sheet differ in the genes {listing(odd[:3])}. Count "
+            "all against one reference, and do not filter genes file by file."
+        )
+    return replace(library, matrix=library.matrix[:, ours.get_indexer(theirs)], var=first.var)

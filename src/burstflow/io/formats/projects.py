@@ -1,0 +1,136 @@
+"""The project folders of CardamomOT and CARDAMOM."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, cast
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+
+from burstflow.errors import InputError
+from burstflow.io.columns import USUAL_NAMES, obs_column, tidy, to_labels, to_number
+from burstflow.io.counts import Counts, as_counts
+from burstflow.io.files import Location, existing_path, reading_as
+from burstflow.io.formats.opening import open_counts
+from burstflow.io.genes import read_gene_list, split_genes
+from burstflow.io.options import ReadOptions
+from burstflow.io.samples import find_samples
+from burstflow.io.tables import Table, read_grid, read_table
+
+_MODERN, _PANEL, _PANEL_GENES = "data.h5ad", "panel_real.txt", "panel_genes.txt"
+_GENE_LIST, _TREATMENTS = "genes_list.txt", "KO_OV_inference.txt"
+_CONDITIONS = ("KO_OV_list.txt", "KO_OV_simulate.txt")
+_AS_OPTIONS = {"stimulus": "stimulus_schedule.txt", "prior": "reference_network.csv"}
+
+
+class Listed(NamedTuple):
+    """A condition that the project asks to have predicted."""
+
+    ko: tuple[str, ...]
+    oe: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Project:
+    found: Counts
+    options: ReadOptions
+    """The user's, and the project's files where the user gave none."""
+    genes: list[str] = field(default_factory=list)
+    conditions: tuple[Listed, ...] = ()
+
+
+def open_project(data: ad.AnnData | Location, options: ReadOptions) -> Project:
+    """Data that are not a project folder are a project with nothing else in it."""
+    if isinstance(data, ad.AnnData) or (folder := _data_folder(existing_path(data))) is None:
+        return Project(open_counts(data, options), options)
+    unused = {path.name: path for path in sorted(folder.iterdir()) if path.name[0] != "."}
+    defaults: dict[str, object] = {}
+    if _MODERN in unused:
+        found = open_counts(unused.pop(_MODERN), options)
+    else:
+        found, defaults["stimulus"] = _read_panel(unused.pop(_PANEL), options)
+        unused.pop(_PANEL_GENES)
+    for option, name in _AS_OPTIONS.items():
+        if name in unused and option not in options:
+            defaults[option] = unused.pop(name)
+    if _TREATMENTS in unused and not {"ko_key", "oe_key"} & options.keys():
+        found = _with_treatments(found, read_table(unused.pop(_TREATMENTS)), options)
+    genes = read_gene_list(unused.pop(_GENE_LIST)) if _has_text(unused.get(_GENE_LIST)) else []
+    tables = [read_grid(unused.pop(name)) for name in _CONDITIONS if _has_text(unused.get(name))]
+    listed = [row for grid in tables if len(grid.frame) > 1 for row in _conditions(grid.headed())]
+    notes = (f"Not used from {folder}: {', '.join(map(_described, unused.values()))}.",)
+    return Project(
+        replace(found, time_unit="h", notes=found.notes + notes * bool(unused)),
+        cast(ReadOptions, defaults | options),
+        genes,
+        tuple(dict.fromkeys(condition for condition in listed if any(condition))),
+    )
+
+
+def _data_folder(path: Path) -> Path | None:
+    folders = [path / "Data", path / "data", *[path] * (path.resolve().name.lower() == "data")]
+    return next((f for f in folders if (f / _MODERN).exists() or (f / _PANEL).exists()), None)
+
+
+def _has_text(path: Path | None) -> bool:
+    return path is not None and bool(path.read_bytes().strip())
+
+
+def _described(path: Path) -> str:
+    if path.suffix.lower() != ".xlsx" or path.name.startswith("~$"):
+        return path.name
+    with reading_as(path, "an Excel workbook"), pd.ExcelFile(path, "openpyxl") as book:
+        return f"{path.name} (sheets {', '.join(book.sheet_names)})"
+
+
+def _conditions(table: Table) -> list[Listed]:
+    def genes(text: str) -> tuple[str, ...]:
+        return (
+            () if to_number(text) == 0 or tidy(text) in ("none", "-") else tuple(split_genes(text))
+        )
+
+    columns = table.require(["KO"]), table.require(["OV", "OE"])
+    return [Listed(genes(ko), genes(oe)) for ko, oe in zip(*columns, strict=True)]
+
+
+def _with_treatments(found: Counts, table: Table, options: ReadOptions) -> Counts:
+    """Turn the perturbations of each sample into those of each cell."""
+    named = table.require(["sample_id", *USUAL_NAMES["sample_key"]])
+    column = obs_column(found.obs, "sample_key", options.get("sample_key"))
+    if column is None and (column := obs_column(found.obs, "sample_key", None)) is None:
+        raise InputError(f"{table.name} names samples, but obs has no column 'dataset_id'.")
+    samples = to_labels(column)
+    places = find_samples(table, named, list(samples.categories))
+    table.check(named, ~pd.Index(places).duplicated(), "a sample not yet listed")
+    labels = np.full((len(samples.categories), 2), "", object)
+    labels[places] = [[",".join(genes) for genes in row] for row in _conditions(table)]
+    ko, oe = labels[samples.codes].T
+    note = f"The treatments of each sample are from {_TREATMENTS}."
+    return replace(found, obs=found.obs.assign(ko=ko, oe=oe), notes=(*found.notes, note))
+
+
+def _read_panel(path: Path, options: ReadOptions) -> tuple[Counts, pd.DataFrame]:
+    """CARDAMOM's counts, and the stimulus at each time."""
+    listed = read_grid(path.with_name(_PANEL_GENES)).frame.to_numpy()
+    names = [" ".join(row).split()[-1] for row in listed]
+    panel = _all_numbers(read_grid(path), len(names) + 1)[:, 1:]
+    var = pd.DataFrame(index=names[1:])
+    if (rates := path.resolve().parents[1] / "Rates" / "degradation_rates.txt").exists():
+        if (table := read_grid(rates)).frame.shape[1] != 2:
+            raise InputError(f"{rates} must have two columns, d0 and d1.")
+        var[["d0", "d1"]] = _all_numbers(table, len(names))[1:]
+    schedule = pd.DataFrame(np.unique(panel[:2], axis=1).T)
+    if schedule[0].duplicated().any():
+        raise InputError(f"The second row of {path}, the stimulus, must have one value per time.")
+    obs = pd.DataFrame({"time": panel[0]}, np.arange(panel.shape[1]).astype(str))
+    return as_counts(panel[2:].T, obs, var, str(path), options), schedule[[1]]
+
+
+def _all_numbers(table: Table, n_rows: int) -> np.ndarray:
+    if len(table.frame) != n_rows:
+        raise InputError(
+            f"{table.name} has {len(table.frame)} rows, where {_PANEL_GENES} calls for {n_rows}. "
+            "Both must list the stimulus, and then the same genes."
+        )
+    return table.all_numbers()

@@ -1,0 +1,135 @@
+"""The names of the measured genes, and matching other names to them, always as whole names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from burstflow.errors import InputError
+from burstflow.io.columns import ID_NAMES, SYMBOL_NAMES, columns_named, tidy
+from burstflow.io.names import listing, locate
+from burstflow.io.tables import Tabular, read_grid
+
+_IDENTIFIER = r"(?:.*_)?(?:ENS[A-Z]*G|FBgn|WBGene)\d+(?:\.\d+)?(?:_PAR_Y)?|\d+"
+_VERSION = re.compile(r"^(ens[a-z]*g\d+)\.\d+$")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DATES = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?P<day>\d\d?)[-. /]+(?P<month>[a-z]{3})t?([-. /]+\d{2,4})?",
+        r"(?P<month>[a-z]{3})t?[- /](?P<day>\d\d?)",
+        r"\d{4}-(?P<month>\d\d)-(?P<day>\d\d)( 00:00:00)?",
+    )
+]
+# The families that spreadsheets turn into dates, under their old and new symbols.
+_FAMILIES = {
+    "mar": ("march", "marchf", "marc", "mtarc"),
+    "sep": ("sep", "sept", "septin"),
+    "dec": ("dec", "delec"),
+}
+
+
+@dataclass(frozen=True)
+class GeneNames:
+    names: np.ndarray
+    """In the file's order. A name may repeat."""
+    aliases: tuple[np.ndarray, ...] = ()
+
+    def candidates(self, name: str) -> set[int]:
+        """The genes that a name may mean, by the strictest kind of match that finds any."""
+        exact, folded, dated = self._indexes
+        if found := exact.get(name) or folded.get(_fold(name)):
+            return found
+        keys = _undated(name)
+        return dated.get(_fold(name), set()).union(
+            *(index.get(key, ()) for key in keys for index in (folded, dated))
+        )
+
+    def match(self, names: Iterable[str], what: str) -> tuple[np.ndarray, tuple[str, ...]]:
+        """Each name's gene, or -1 if it means none or several; and notes on inexact matches."""
+        codes, distinct = pd.factorize(np.array(list(names), object))
+        found = {name: self.candidates(name) for name in distinct}
+        genes = np.array([min(some) if len(some) == 1 else -1 for some in found.values()], int)
+        inexact = [
+            f"{name} as {self.names[gene]}"
+            for name, gene in zip(distinct, genes, strict=True)
+            if gene >= 0 and name != self.names[gene]
+        ]
+        notes = [f"In {what}, read {listing(inexact)}."] if inexact else []
+        if unsure := [name for name, some in found.items() if len(some) > 1]:
+            notes.append(f"In {what}, left out names that fit several genes: {listing(unsure)}.")
+        return genes[codes], tuple(notes)
+
+    def require(
+        self, names: Iterable[str], what: str, remedy: str = ""
+    ) -> tuple[np.ndarray, tuple[str, ...]]:
+        """As `match`, where every name must mean one gene."""
+        for name in (names := list(names)):
+            if len(found := sorted(self.candidates(name))) > 1:
+                raise InputError(
+                    f"In {what}, {name!r} fits several genes: {listing(self.names[found])}. Name "
+                    "one by its id, or merge or rename the copies."
+                )
+            if not found:
+                try:
+                    locate(name, self.names.tolist(), "gene")
+                except InputError as error:
+                    raise InputError(f"In {what}: {error} {remedy}".strip()) from None
+        return self.match(names, what)
+
+    @cached_property
+    def _indexes(self) -> list[dict[str, set[int]]]:
+        spellings: list[Callable[[str], list[str]]]
+        spellings = [lambda name: [name], lambda name: [_fold(name)], _undated]
+        indexes: list[dict[str, set[int]]] = [defaultdict(set) for _ in spellings]
+        for index, spell in zip(indexes, spellings, strict=True):
+            for names in (self.names, *self.aliases):
+                for gene, name in enumerate(names.tolist()):
+                    for key in spell(name) if name else ():
+                        index[key].add(gene)
+        return indexes
+
+
+def name_genes(var: pd.DataFrame) -> tuple[GeneNames, tuple[str, ...]]:
+    """Genes go by their symbols where the index holds ids, and answer to both."""
+    index = var.index.to_numpy(str)
+    symbols, ids = columns_named(var, SYMBOL_NAMES), columns_named(var, ID_NAMES)
+    aliases = tuple(column.astype(object).fillna("").to_numpy(str) for column in symbols + ids)
+    if not symbols or pd.Series(index).str.fullmatch(_IDENTIFIER).mean() < 0.5:
+        return GeneNames(index, aliases), ()
+    usable = (aliases[0] != "") & ~pd.Index(aliases[0]).duplicated(keep=False)
+    rest = f"; {(~usable).sum():,} whose symbol is missing or shared keep their id"
+    note = f"Genes are named by var[{symbols[0].name!r}]{rest * (not usable.all())}."
+    return GeneNames(np.where(usable, aliases[0], index), (index, *aliases)), (note,)
+
+
+def read_gene_list(source: Tabular | Iterable[str]) -> list[str]:
+    """Names, or a file of them: one to a line, on one line, or in a table's `gene` column."""
+    if isinstance(source, Iterable) and not isinstance(source, str | pd.DataFrame):
+        return [str(name) for name in source]
+    grid = read_grid(source)
+    if len(grid.frame) > 1 and (column := grid.headed().find(SYMBOL_NAMES + ID_NAMES)) is not None:
+        return [name for name in column if name]
+    return [name for field in grid.frame.to_numpy().ravel() for name in split_genes(field)]
+
+
+def split_genes(text: str) -> list[str]:
+    return [name for name in re.split(r"[,;+|\s]+", text) if name]
+
+
+def _fold(name: str) -> str:
+    return _VERSION.sub(r"\1", tidy(name))
+
+
+def _undated(name: str) -> list[str]:
+    """The symbols that a spreadsheet would have turned into this date, as SEPT2 into 2-Sep."""
+    text = name.lower()
+    if not (date := next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)):
+        return []
+    month = _MONTHS[(int(date["month"]) - 1) % 12] if date["month"].isdigit() else date["month"]
+    families = _FAMILIES.get(month, (month,)) if month in _MONTHS else ()
+    return [f"{family}{int(date['day'])}" for family in families]

@@ -1,0 +1,1 @@
+"""What the user knows beforehand: decay rates, a prior network and the stimuli."""

@@ -1,0 +1,128 @@
+"""A prior network, from a list of edges or a labelled matrix."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from burstflow.errors import InputError
+from burstflow.io.columns import tidy, to_numbers
+from burstflow.io.design import Prior
+from burstflow.io.genes import GeneNames
+from burstflow.io.names import listing
+from burstflow.io.tables import Table, Tabular, read_table
+
+# OmniPath has both, and there `source` and `target` are UniProt ids.
+_SOURCES = ("source_genesymbol", "source", "tf", "regulator", "gene1", "from")
+_TARGETS = ("target_genesymbol", "target", "target_gene", "gene2", "to")
+_WEIGHTS = ("weight", "importance", "edge_weight", "score", "strength")
+_SIGNS = ("sign", "mor", "type", "effect", "regulation")
+_SIGN_WORDS = {
+    **dict.fromkeys(["+", "activation", "activates", "stimulation", "up"], 1),
+    **dict.fromkeys(["-", "repression", "represses", "inhibition", "inhibits", "down"], -1),
+}
+
+
+@dataclass(frozen=True)
+class KnownEdges:
+    """The prior's edges among the measured genes."""
+
+    edges: pd.DataFrame
+    """`source` counts the stimuli and then the genes; `target`, `size` and `sign`."""
+    n_stimuli: int
+
+    @property
+    def regulators(self) -> np.ndarray:
+        sources = np.unique(self.edges["source"]) - self.n_stimuli
+        return sources[sources >= 0]
+
+    def among(self, genes: np.ndarray) -> tuple[Prior, str]:
+        sources = pd.Index([*range(self.n_stimuli), *(genes + self.n_stimuli)])
+        rows = sources.get_indexer(self.edges["source"])
+        columns = pd.Index(genes).get_indexer(self.edges["target"])
+        inside = (rows >= 0) & (columns >= 0)
+        edges, place = self.edges[inside], (rows[inside], columns[inside])
+        strength = np.zeros((len(sources), len(genes)), np.float32)
+        sign = np.zeros(strength.shape, np.int8)
+        if len(edges):
+            # Scores have no scale of their own, and some methods score every pair. A real network
+            # has about as many edges as genes, so the typical one among those sets the scale.
+            full = edges["size"].nlargest(len(genes)).median()
+            strength[place], sign[place] = np.minimum(edges["size"] / full, 1), edges["sign"]
+        note = (
+            f"{len(edges):,} edges of the prior lie in the network, {(sign != 0).sum():,} signed."
+        )
+        return Prior(strength, sign), note
+
+
+def read_prior(
+    source: Tabular, genes: GeneNames, stimuli: tuple[str, ...]
+) -> tuple[KnownEdges, tuple[str, ...]]:
+    table = read_table(source)
+    is_list = table.find(_SOURCES) is not None and table.find(_TARGETS) is not None
+    listed = _from_list(table) if is_list else _from_matrix(table)
+    listed = listed[listed["size"] > 0]
+    places, notes = genes.match([*listed["source"], *listed["target"]], "the prior")
+    sources, targets = places.reshape(2, -1)
+    by_name = {tidy(name): place for place, name in enumerate(stimuli)}
+    as_stimulus = {name: by_name.get(tidy(name), -1) for name in listed["source"].unique()}
+    sources = np.where(sources >= 0, sources + len(stimuli), listed["source"].map(as_stimulus))
+    edges = listed.assign(source=sources, target=targets)[(sources >= 0) & (targets >= 0)]
+    if edges.empty:
+        examples = (f"{edge.source} to {edge.target}" for edge in listed[:2].itertuples())
+        raise InputError(
+            f"No edge of {table.name} joins two measured genes. Its edges: {listing(examples)}. "
+            f"The genes: {listing(genes.names[:3])}. Check the species and the kind of name."
+        )
+    merged = edges.groupby(["source", "target"], as_index=False).agg(
+        size=("size", "max"), low=("sign", "min"), high=("sign", "max")
+    )
+    # Rows that disagree on the sign of an edge leave it open.
+    merged["sign"] = np.sign(merged.pop("low") + merged.pop("high"))
+    note = f"The prior lists {len(listed):,} edges, and {len(edges):,} match the measured genes."
+    return KnownEdges(merged, len(stimuli)), (note, *notes)
+
+
+def _from_list(table: Table) -> pd.DataFrame:
+    sources, targets = table.require(_SOURCES), table.require(_TARGETS)
+    up, down, signs = (
+        table.find(names) for names in (["is_stimulation"], ["is_inhibition"], _SIGNS)
+    )
+    if (column := table.find(_WEIGHTS)) is None and all(one is None for one in (up, down, signs)):
+        column = _flag_column(table)
+    weights = np.ones(len(table.frame)) if column is None else table.numbers(column)
+    edges = _edges(sources.to_numpy(), targets.to_numpy(), weights)
+    if up is not None and down is not None:
+        edges["sign"] = np.sign(table.numbers(up) - table.numbers(down))
+    elif signs is not None:
+        words = signs.map(lambda text: _SIGN_WORDS.get(tidy(text), 0))
+        numbers = to_numbers(signs)
+        edges["sign"] = np.where(np.isnan(numbers), words, np.sign(numbers))
+    return edges
+
+
+def _flag_column(table: Table) -> pd.Series | None:
+    """A third column of 0, 1 and -1 says which rows are edges, whatever it is called."""
+    if table.frame.shape[1] != 3:
+        return None
+    columns = (column for _, column in table.frame.items())
+    return next((one for one in columns if np.isin(to_numbers(one, True), (-1, 0, 1)).all()), None)
+
+
+def _from_matrix(table: Table) -> pd.DataFrame:
+    labels, body = table.frame.iloc[:, 0], table.frame.iloc[:, 1:]
+    if not set(map(tidy, labels)) & set(map(tidy, body.columns)) and table.frame.columns[0]:
+        raise InputError(
+            f"{table.name} is neither a list of edges, with the columns 'source' and 'target', nor "
+            f"a matrix with genes naming its rows and columns. Its header has: "
+            f"{listing(map(repr, table.frame.columns))}."
+        )
+    weights = np.nan_to_num(Table(table.name, body).all_numbers(blanks=True))
+    rows, columns = np.nonzero(weights)
+    return _edges(labels.to_numpy()[rows], body.columns.to_numpy()[columns], weights[rows, columns])
+
+
+def _edges(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
+    # Weights that are never negative may be mere scores, so they give no sign.
+    sign = np.sign(weights) * (weights < 0).any()
+    return pd.DataFrame({"source": sources, "target": targets, "size": abs(weights), "sign": sign})

@@ -1,0 +1,171 @@
+"""Decay rates: from a table of half-lives, from `var`, or else the defaults."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from burstflow.cache import cache_folder
+from burstflow.errors import InputError
+from burstflow.io.columns import ID_NAMES, SYMBOL_NAMES, is_blank, plain, to_numbers
+from burstflow.io.genes import GeneNames
+from burstflow.io.names import listing
+from burstflow.io.options import ReadOptions
+from burstflow.io.tables import Table, Tabular, read_table
+from burstflow.io.times import parse_moments, parse_unit, unit_in_name
+from burstflow.model.parameters import DEFAULT_MRNA_DECAY, DEFAULT_PROTEIN_DECAY
+from burstflow.model.system import HOURS_PER_UNIT
+
+PUBLISHED = {
+    "schwanhausser2011": (
+        "https://raw.githubusercontent.com/saezlab/protein_attenuation/"
+        "c337af47d13d309a0993190c7ce816c90aa96460/files/proteins_turnovers.csv",
+        "b8ccfbb6441aa076a5df3d8faeb4890b781a1ee7c74678a731efd26337e6d308",
+    ),
+    "mathieson2018": (
+        "https://raw.githubusercontent.com/chembl/tractability_pipeline_v2/"
+        "4d30d28e6459284c6d54290be78501b56daad75c/ot_tractability_pipeline_v2/data/"
+        "protein_half_life_hq.csv",
+        "3ce5db857071c503d4e2c70c9ba9ecbce0a8581fd695e05369270c43a7f068d6",
+    ),
+}
+"""The address and the SHA-256 hash of each table that can be asked for by name."""
+
+_FASTEST_DECAY = 60.0  # Per hour: a half-life of 42 seconds.
+_MOLECULES = {"d0": ("mRNA", DEFAULT_MRNA_DECAY), "d1": ("Protein", DEFAULT_PROTEIN_DECAY)}
+_WORDS = {"d0": ("rna", "transcript"), "d1": ("prot",)}
+
+
+@dataclass(frozen=True)
+class Decay:
+    """Of one molecule, for every measured gene."""
+
+    key: str
+    sources: dict[str, np.ndarray]
+    """Rates per hour, or NaN. For each gene, the first source that has one counts."""
+
+    def of(self, genes: np.ndarray) -> tuple[np.ndarray, str]:
+        molecule, default = _MOLECULES[self.key]
+        rates, parts = np.full(len(genes), np.nan), []
+        for source, stated in self.sources.items():
+            new = np.isnan(rates) & ~np.isnan(stated[genes])
+            rates[new] = stated[genes][new]
+            parts.append(f"{source} for {new.sum()} genes")
+        if (rest := np.isnan(rates)).any():
+            parts.append(f"a half-life of {np.log(2) / default:.0f} h for {rest.sum()} genes")
+        rates[rest] = default
+        return rates.astype(np.float32), f"{molecule} decay starts from {' and '.join(parts)}."
+
+
+def rate_unit(options: ReadOptions) -> str:
+    return parse_unit(options.get("rate_unit") or "h", "rate unit")
+
+
+def read_decay(
+    var: pd.DataFrame, genes: GeneNames, options: ReadOptions
+) -> tuple[tuple[Decay, ...], tuple[str, ...]]:
+    """Of mRNA and of protein, and notes."""
+    unit = rate_unit(options)
+    sources: dict[str, dict[str, np.ndarray]] = {key: {} for key in _MOLECULES}
+    notes: tuple[str, ...] = ()
+    if (given := options.get("half_lives")) is not None:
+        table = read_table(_downloaded(given))
+        rates, notes = _table_rates(table, genes, unit)
+        for key, column in rates.items():
+            sources[key][Path(table.name).name.replace("The", "the", 1)] = column.to_numpy()
+    for key in _MOLECULES.keys() & set(var):
+        stated = to_numbers(var[key]) / HOURS_PER_UNIT[unit]
+        if (bad := _impossible(stated, var[key])).any():
+            raise InputError(
+                f"var[{key!r}] must be a decay rate above 0 and at most {_FASTEST_DECAY:g} per "
+                f"hour, but is not for {listing(genes.names[bad])}. Mend it, or leave it blank."
+            )
+        sources[key][f"var[{key!r}], per {unit},"] = stated
+    return tuple(Decay(key, found) for key, found in sources.items()), notes
+
+
+def _impossible(rates: np.ndarray, column: pd.Series) -> np.ndarray:
+    bad = ~((rates > 0) & (rates <= _FASTEST_DECAY))
+    bad[bad] = [not is_blank(text) for text in column[bad]]
+    return bad
+
+
+def _downloaded(source: Tabular) -> Tabular:
+    if not isinstance(source, str) or Path(source).expanduser().exists():
+        return source
+    if (name := plain(source)) not in PUBLISHED:
+        raise InputError(f"{source} is neither a file nor a published table: {listing(PUBLISHED)}.")
+    import pooch
+
+    (url, sha256), folder = PUBLISHED[name], cache_folder() / "data"
+    try:
+        return pooch.retrieve(url, f"sha256:{sha256}", f"{name}.csv", folder)
+    except (OSError, ValueError) as error:
+        cause = "it is not the published file" if "SHA256" in str(error) else type(error).__name__
+        raise InputError(
+            f"Could not download {url} into {folder} ({cause}). Fetch it some other way, and give "
+            "its path to --half-lives (half_lives=)."
+        ) from error
+
+
+def _table_rates(table: Table, genes: GeneNames, unit: str) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """A row for each measured gene, and the columns d0 and d1 if the table has them."""
+    if (column := table.find(SYMBOL_NAMES + ID_NAMES)) is None:
+        column = table.frame.iloc[:, 0]
+    # Proteomics gives one row to the genes that it cannot tell apart.
+    names = column.str.split(";").explode().str.strip()
+    places, notes = genes.match(names, "the half-lives")
+    rows = Table(table.name, table.frame.loc[names.index[places >= 0]])
+    found = {key: rate for key in _MOLECULES if (rate := _rates(rows, key, unit)) is not None}
+    if not found:
+        raise InputError(
+            f"{table.name} needs a column named 'mrna_half_life' or 'protein_half_life' (hours), "
+            f"or 'd0' or 'd1' (rates). It has: {listing(map(repr, table.frame.columns))}."
+        )
+    by_gene = pd.DataFrame(found, places[places >= 0]).dropna(how="all").groupby(level=0)
+    if not len(by_gene):
+        raise InputError(
+            f"{table.name} covers no measured gene. It names {listing(names[:3])}, "
+            f"and the data {listing(genes.names[:3])}. Check the species and the kind of name."
+        )
+    notes += (f"The half-lives match {len(by_gene):,} of the {len(genes.names):,} measured genes.",)
+    if several := (by_gene.nunique() > 1).any(axis=1).sum():
+        notes += (f"{several:,} of those have several values, and take the median.",)
+    return by_gene.median().reindex(range(len(genes.names))), notes
+
+
+def _rates(table: Table, key: str, unit: str) -> np.ndarray | None:
+    if (column := table.find([key])) is not None:
+        rates = table.numbers(column, blanks=True) / HOURS_PER_UNIT[unit]
+        table.check(column, ~_impossible(rates, column), "a positive decay rate, or blank")
+        return rates
+    if not (columns := _half_life_columns(table, key)):
+        return None
+    replicates = []
+    for column in columns:
+        hours_per_unit = HOURS_PER_UNIT[unit_in_name(column.name) or "h"]
+        moments = parse_moments(column.tolist())
+        hours = [m.in_unit("h") if m.unit else m.value * hours_per_unit for m in moments]
+        rates = np.log(2) / np.maximum(hours, 1e-9)
+        table.check(
+            column, ~_impossible(rates, column), "a half-life of a minute or more, or blank"
+        )
+        replicates.append(rates)
+    return pd.DataFrame(replicates).median().to_numpy()
+
+
+def _half_life_columns(table: Table, key: str) -> list[pd.Series]:
+    """Replicates, or their mean alone if the table has it."""
+    columns = {plain(name): column for name, column in table.frame.items()}
+    if "maxhalflife" in columns:  # Mathieson's table: proteins, with a mean for each cell type.
+        names = [name for name in columns if key == "d1" and name.endswith("mean")]
+    else:
+        names = [
+            name
+            for name in columns
+            if any(word in name for word in _WORDS[key])
+            and (any(word in name for word in ("half", "t12")) or name.endswith("hl"))
+        ]
+        names = [name for name in names if "average" in name or "mean" in name] or names
+    return [columns[name] for name in names]

@@ -1,0 +1,159 @@
+"""When each stimulus is on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+
+from burstflow.errors import InputError
+from burstflow.io.columns import USUAL_NAMES, is_off, plain, to_number, to_numbers
+from burstflow.io.design import Stimuli
+from burstflow.io.limits import MOST_STIMULI, MOST_TIMES, check_limit
+from burstflow.io.names import listing, locate
+from burstflow.io.options import ReadOptions
+from burstflow.io.samples import find_samples
+from burstflow.io.tables import Table, read_grid, read_pairs
+from burstflow.io.times import parse_moments, translate, unit_in_name
+from burstflow.model.system import STIMULUS, Clock
+
+_REMARKS = ("", "note", "notes", "remark", "remarks", "comment", "comments", "description")
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """As `Stimuli`, but on the user's time axis, so that it outlives a change of the clock."""
+
+    names: tuple[str, ...]
+    changes: Float[np.ndarray, " changes"]
+    levels: Float[np.ndarray, "samples rows stimuli"]
+    penalty: Float[np.ndarray, " stimuli"] | None = None
+
+    def on(self, clock: Clock) -> Stimuli:
+        """Changing at the first time, and after it only where some level does."""
+        hours = clock.hours(self.changes)
+        real = (np.diff(self.levels, axis=1) != 0).any(axis=(0, 2))
+        changes = np.union1d(hours[real & (hours > 0)], 0.0)
+        rows = [np.searchsorted(hours, 0), *np.searchsorted(hours, changes, side="right")]
+        penalty = np.ones(len(self.names)) if self.penalty is None else self.penalty
+        levels = self.levels[:, rows].astype(np.float32)
+        return Stimuli(self.names, changes, levels, penalty.astype(np.float32))
+
+
+def read_schedule(
+    clock: Clock, samples: tuple[str, ...], options: ReadOptions
+) -> tuple[Schedule, tuple[str, ...]]:
+    source = options.get("stimulus")
+    if source is None:
+        schedule = _by_time(np.array([[0.0], [1.0]]), clock, len(samples))
+        note = "A stimulus is taken to be off up to the first time, and on after it."
+    elif is_off(source):
+        schedule, note = _by_time(np.zeros((2, 0)), clock, len(samples)), "There is no stimulus."
+    else:
+        grid = read_grid(source)
+        if np.isfinite(to_numbers(grid.frame.iloc[0], switches=True)).any():
+            schedule = _from_numbers(grid, clock, len(samples))
+        else:
+            schedule = _from_labelled(grid.headed(), clock, samples, options)
+        check_limit(grid.name, len(schedule.names), "stimuli", MOST_STIMULI, "Keep fewer")
+        note = f"Stimuli: {_described(schedule, clock.unit, samples)}."
+    if (given := options.get("stimulus_penalty")) is None:
+        return schedule, (note,)
+    penalty = _read_penalty(given, schedule.names)
+    factors = (f"{name} {factor:g}" for name, factor in zip(schedule.names, penalty, strict=True))
+    return replace(schedule, penalty=penalty), (
+        note,
+        f"Factors on the penalty: {listing(factors)}.",
+    )
+
+
+def _by_time(levels: np.ndarray, clock: Clock, n_samples: int) -> Schedule:
+    """A row for each time, which holds over the gap that ends there. The last row repeats."""
+    n_rows, n_stimuli = levels.shape
+    numbered = tuple(f"{STIMULUS}_{number + 1}" for number in range(n_stimuli))
+    names = (STIMULUS,) if n_stimuli == 1 else numbered
+    return Schedule(names, clock.times[: n_rows - 1], np.tile(levels, (n_samples, 1, 1)))
+
+
+def _from_numbers(grid: Table, clock: Clock, n_samples: int) -> Schedule:
+    if len(grid.frame) > len(clock.times):
+        raise InputError(
+            f"{grid.name} has {len(grid.frame)} rows and no header, so it needs a time for each, "
+            f"but the data have {len(clock.times)}. Drop rows, or add a header and a 'time' column."
+        )
+    return _by_time(_levels(grid), clock, n_samples)
+
+
+def _from_labelled(
+    table: Table, clock: Clock, samples: tuple[str, ...], options: ReadOptions
+) -> Schedule:
+    """A row gives the levels from its time on."""
+    when, who = table.require(USUAL_NAMES["time_key"]), table.find(USUAL_NAMES["sample_key"])
+    labels = translate(when.tolist(), read_pairs("--time-map", options.get("time_map")))
+    unit = unit_in_name(when.name)
+    moments = [moment._replace(unit=moment.unit or unit) for moment in parse_moments(labels)]
+    times = np.array([moment.in_unit(clock.unit) for moment in moments])
+    table.check(when, np.isfinite(times), "a time, such as 12, 12h or D2")
+    own = [when.name] if who is None else [when.name, who.name]
+    body = table.frame.loc[
+        :, [name not in own and plain(name) not in _REMARKS for name in table.frame]
+    ]
+    if body.empty or body.columns.has_duplicates:
+        raise InputError(f"{table.name} needs a column for each stimulus, each with its own name.")
+    body = body.sort_index(axis=1)
+    stated, changes = _levels(Table(table.name, body)), np.unique(times)
+    check_limit(table.name, len(changes), "times", MOST_TIMES, "Keep those where a level changes")
+    owners = np.full(len(times), -1)  # A row without a sample holds for all.
+    if who is not None:
+        owners[(who != "").to_numpy()] = find_samples(table, who[who != ""], samples)
+    table.check(
+        when, ~pd.MultiIndex.from_arrays([owners, times]).duplicated(), "a time not yet listed"
+    )
+    levels = np.zeros((len(samples), len(changes) + 1, body.shape[1]))
+    for row in np.lexsort((owners, times)):
+        whose = slice(None) if owners[row] < 0 else owners[row]
+        levels[whose, np.searchsorted(changes, times[row]) + 1 :] = stated[row]
+    if not levels[:, : np.searchsorted(changes, clock.times[-1]) + 1].any():
+        raise InputError(
+            f"In {table.name}, nothing is on before the last time, {clock.times[-1]:g} "
+            f"{clock.unit}. Check the unit of its times, or give --stimulus none."
+        )
+    return Schedule(tuple(body.columns), changes, levels)
+
+
+def _levels(table: Table) -> np.ndarray:
+    levels = table.all_numbers()
+    for (_, column), values in zip(table.frame.items(), levels.T, strict=True):
+        good = (values >= 0) & (values <= 1)
+        table.check(column, good, "a level from 0 to 1: divide doses by the largest")
+    return levels
+
+
+def _described(schedule: Schedule, unit: str, samples: tuple[str, ...]) -> str:
+    def course(levels: np.ndarray) -> str:
+        steps = np.flatnonzero(np.diff(levels))
+        later = [f"{levels[at + 1]:g} after {schedule.changes[at]:g} {unit}" for at in steps]
+        return listing([f"{levels[0]:g}", *later])
+
+    differ = (schedule.levels != schedule.levels[0]).any()
+    courses = zip(schedule.names, schedule.levels[0].T, strict=True)
+    text = "; ".join(f"{name} is {course(levels)}" for name, levels in courses)
+    return text + f" (in {samples[0]}; the samples differ)" * bool(differ)
+
+
+def _read_penalty(given: object, names: tuple[str, ...]) -> np.ndarray:
+    if not names:
+        raise InputError("There is no stimulus to penalise. Leave out --stimulus-penalty.")
+    items = list(given) if isinstance(given, list | tuple) else [given]
+    by_name = [item for item in items if isinstance(item, Mapping) or "=" in str(item)]
+    for_all = [item for item in items if item not in by_name]
+    penalty = np.full(len(names), to_number(for_all[-1]) if for_all else 1.0)
+    for item in by_name:
+        for name, factor in read_pairs("--stimulus-penalty", item).items():
+            penalty[locate(name, names, "stimulus")] = to_number(factor)
+    if not (np.isfinite(penalty) & (penalty > 0)).all():
+        raise InputError(
+            f"--stimulus-penalty takes a positive FACTOR or NAME=FACTOR; got {given!r}."
+        )
+    return penalty

@@ -1,0 +1,40 @@
+"""How large and how small the input may be."""
+
+from burstflow.errors import InputError
+
+MOST_CELLS = 50_000_000  # Unfiltered 10x matrices list millions of empty droplets each.
+MOST_MEASURED_GENES = 500_000
+MOST_SPARSE_VALUES = 4_000_000_000
+MOST_DENSE_VALUES = 20_000_000_000
+LARGEST_COUNT = 2**24  # Single precision holds whole numbers up to here.
+MOST_COUNT_TABLE_BYTES = 20_000_000_000
+MOST_TABLE_BYTES = 1_000_000_000
+
+MOST_GENES = 500
+MOST_NETWORK_COUNTS = 1_000_000_000
+WHOLE_PANEL = 150
+"""A panel of up to this many genes is modelled whole."""
+WIDEST_PANEL = 1000
+"""More genes than this are a transcriptome, whose counts tell a cell's depth."""
+
+MOST_TIMES = 200
+MOST_GROUPS = 256
+MOST_STIMULI = 50
+FEWEST_CELLS_PER_TIME = 10
+FEWEST_CELLS_PER_GROUP = 5
+
+
+def check_limit(owner: object, size: int, things: str, limit: int, remedy: str) -> None:
+    if size > limit:
+        raise InputError(f"{owner} has {size:,} {things}, and the limit is {limit:,}. {remedy}.")
+
+
+def check_matrix_size(owner: object, n_cells: int, n_genes: int, n_stored: int | None) -> None:
+    """Call before loading. `n_stored` is None for a dense matrix."""
+    fewer = "Keep a random share of the cells"
+    check_limit(owner, n_cells, "cells", MOST_CELLS, fewer)
+    check_limit(owner, n_genes, "genes", MOST_MEASURED_GENES, "Keep the expressed genes")
+    if n_stored is None:
+        check_limit(owner, n_cells * n_genes, "dense values", MOST_DENSE_VALUES, "Store it sparse")
+    else:
+        check_limit(owner, n_stored, "stored values", MOST_SPARSE_VALUES, fewer)

@@ -1,0 +1,92 @@
+"""Which cells belong to one time course, and which groups are large enough to follow."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from burstflow.errors import InputError
+from burstflow.io.columns import obs_columns, to_labels
+from burstflow.io.design import ONLY_SAMPLE
+from burstflow.io.limits import FEWEST_CELLS_PER_GROUP, MOST_GROUPS, check_limit
+from burstflow.io.names import listing
+from burstflow.io.tables import Table
+from burstflow.io.times import translate
+
+
+def read_samples(
+    obs: pd.DataFrame, times: np.ndarray, key: str | None
+) -> tuple[pd.Categorical, list[str]]:
+    """Each cell's sample, from the first likely column that names time courses."""
+    notes = []
+    for column in obs_columns(obs, "sample_key", key):
+        labels, where = to_labels(column), f"obs[{column.name!r}]"
+        if len(labels.categories) == 1:
+            if key is not None and labels[0]:
+                return labels, []
+            continue
+        seen = pd.DataFrame({"sample": labels.codes, "time": times}).drop_duplicates()
+        courses = seen[seen["sample"].duplicated(keep=False)]
+        if courses.empty:
+            notes.append(f"Each value of {where} holds one time, so these libraries are pooled.")
+        elif key is None and not courses["time"].duplicated().any():
+            notes.append(
+                f"The values of {where} do not run side by side in time, so they are pooled. "
+                "--sample-key would keep them apart."
+            )
+        elif "" in labels.categories:
+            raise InputError(
+                f"{where} is taken as the sample, but {(labels == '').sum():,} cells have none. "
+                "Give them one, or pool the samples with --sample-key none (sample_key=)."
+            )
+        else:
+            return labels, [*notes, f"Samples are {where}."]
+    return pd.Categorical.from_codes(np.zeros(len(obs), int), [ONLY_SAMPLE]), notes
+
+
+def find_samples(table: Table, column: pd.Series, samples: Sequence[str]) -> np.ndarray:
+    """The place among `samples` of each one that a table names."""
+    named = translate(column.tolist(), {sample: sample for sample in samples})
+    places = pd.Index(samples).get_indexer(named)
+    table.check(
+        column, places >= 0, f"one of the data's samples (--sample-key): {listing(samples)}"
+    )
+    return places
+
+
+def in_large_groups(cells: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
+    """A mask of the cells that have enough others of their sample, treatment and time."""
+    groups = cells.groupby(["sample", "treatment", "time"], observed=True)["row"]
+    large = (groups.transform("size") >= FEWEST_CELLS_PER_GROUP).to_numpy()
+    note = (
+        f"Left out {(~large).sum():,} cells that are among fewer than {FEWEST_CELLS_PER_GROUP} of "
+        "their sample, treatment and time."
+    )
+    return large, [note] * (not large.all())
+
+
+def check_groups(cells: pd.DataFrame, starts_earlier: bool) -> None:
+    """Whether every group has cells to start from."""
+    first = cells.groupby(["sample", "treatment"], observed=True)["time"].min()
+    remedy = "Pool the samples (--sample-key none), or keep fewer treatments (--treatment-map)"
+    check_limit("The design", len(first), "pairs of sample and treatment", MOST_GROUPS, remedy)
+    untreated = cells.loc[cells["treatment"] == 0, "time"]
+    if starts_earlier and untreated.empty:
+        raise InputError(
+            "--ko-start needs untreated cells to stand for that time, and there are none. Name "
+            "the label of the controls with --treatment-map LABEL=none (treatment_map=)."
+        )
+    if not starts_earlier and first.nunique() > 1 and not (untreated == first.min()).any():
+        raise InputError(
+            f"Some samples or treatments have no cells at the first time, {first.min():g}, and it "
+            "has no untreated cells for them to start from. Add some, or say when the treatments "
+            "began with --ko-start (ko_start=)."
+        )
+
+
+def default_first(cells: pd.DataFrame) -> pd.Series:
+    """The samples, led by the one with the most untreated cells after the first time."""
+    samples = cells["sample"].cat.remove_unused_categories()
+    later = (cells["treatment"] == 0) & (cells["time"] > cells["time"].min())
+    sizes = np.bincount(samples.cat.codes[later], minlength=len(samples.cat.categories))
+    return samples.cat.reorder_categories(samples.cat.categories[np.argsort(-sizes, stable=True)])

@@ -1,0 +1,198 @@
+"""The one reader of tables: CSV, TSV and the like, gzipped or not, Excel sheets and DataFrames."""
+
+import csv
+import gzip
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from burstflow.errors import InputError
+from burstflow.io.columns import columns_named, is_blank, to_number, to_numbers
+from burstflow.io.files import Location, existing_path, reading_as
+from burstflow.io.limits import MOST_TABLE_BYTES, check_limit
+from burstflow.io.names import listing
+
+Row: TypeAlias = tuple[int, list[str]]
+"""A line's number and its fields."""
+
+_LINES_SAMPLED = 30
+_PREAMBLE = re.compile(r'\s*("?#|"?sep=.|```|$)')
+_COMMENT = re.compile(r"#( |$)|```")
+_KEPT_AS_TEXT = re.compile(r"^'(?=[=+\-@])")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """For messages."""
+    frame: pd.DataFrame
+    """Text, indexed by line number."""
+
+    def headed(self) -> "Table":
+        """The first row as the header."""
+        if len(self.frame) < 2:
+            raise InputError(f"{self.name} has no rows below its header.")
+        return replace(self, frame=self.frame.iloc[1:].set_axis(list(self.frame.iloc[0]), axis=1))
+
+    def find(self, names: Iterable[str]) -> pd.Series | None:
+        return next(iter(columns_named(self.frame, names)), None)
+
+    def require(self, names: Sequence[str]) -> pd.Series:
+        if (column := self.find(names)) is None:
+            raise InputError(
+                f"{self.name} needs a column named {names[0]!r}. Its first row, the header, has: "
+                f"{listing(map(repr, self.frame.columns))}."
+            )
+        return column
+
+    def numbers(self, column: pd.Series, blanks: bool = False) -> np.ndarray:
+        """Finite numbers, and NaN for blanks if they are allowed."""
+        values = to_numbers(column, switches=True)
+        bad = ~np.isfinite(values)
+        if blanks:
+            bad[bad] = [not is_blank(text) for text in column[bad]]
+        self.check(column, ~bad, "a plain number, such as 1234.5")
+        return values
+
+    def all_numbers(self, blanks: bool = False) -> np.ndarray:
+        values = to_numbers(pd.Series(self.frame.to_numpy().ravel())).reshape(self.frame.shape)
+        for place in np.flatnonzero(~np.isfinite(values).all(axis=0)):
+            values[:, place] = self.numbers(self.frame.iloc[:, place], blanks)
+        return values
+
+    def check(self, column: pd.Series, good: np.ndarray, wanted: str) -> None:
+        if not good.all():
+            line, text = next(iter(column[~good].items()))
+            raise InputError(
+                f"{self.name}, line {line}, column {column.name!r}, has {text!r}. Make it {wanted}."
+            )
+
+
+Tabular: TypeAlias = Location | pd.DataFrame
+
+
+def read_table(source: Tabular) -> Table:
+    return read_grid(source).headed()
+
+
+def read_grid(source: Tabular) -> Table:
+    """Every row, the header too if there is one, without empty rows and columns."""
+    if isinstance(source, pd.DataFrame):
+        name, rows = "The table", _filled(_frame_rows(source))
+    else:
+        path = existing_path(source)
+        check_limit(path, path.stat().st_size, "bytes", MOST_TABLE_BYTES, "Keep the rows needed")
+        name, rows = str(path), table_rows(path)
+    lines = dict(rows)
+    frame = pd.DataFrame(list(lines.values()), list(lines), dtype=object).fillna("").map(clean)
+    frame = frame.loc[:, (frame != "").any()]
+    if frame.empty:
+        raise InputError(f"{name} is empty.")
+    return Table(name, frame.set_axis(range(1, frame.shape[1] + 1), axis=1))
+
+
+def clean(field: str) -> str:
+    """Without outer spaces, or the apostrophe that keeps a spreadsheet from running it."""
+    field = field.strip()
+    return _KEPT_AS_TEXT.sub("", field) if field[:1] == "'" else field
+
+
+def table_rows(path: Path) -> Iterator[Row]:
+    """One row at a time from the header on, so that a large table need not fit in memory."""
+    with reading_as(path, "a table"):
+        rows = _filled(_sheet_rows(path) if path.suffix.lower() == ".xlsx" else _text_rows(path))
+        top = list(islice(rows, _LINES_SAMPLED))
+        widths = [sum(bool(field.strip()) for field in fields) for _, fields in top]
+        while len(top) > 2 and widths[0] == 1 < np.median(widths[1:]) and _is_title(top[0]):
+            del top[0], widths[0]
+        # R leaves out the header's field above the names of the rows.
+        if len(top) > 1 and all(len(row) == len(top[0][1]) + 1 and row[-1] for _, row in top[1:]):
+            top[0][1].insert(0, "")
+        for line, fields in chain(top, rows):
+            if widths[0] > 1 and "".join(fields[len(top[0][1]) :]).strip():
+                raise InputError(
+                    f"{path}, line {line}, has {len(fields)} fields, and line {top[0][0]} only "
+                    f"{len(top[0][1])}. Put quotes around a value that holds the separator."
+                )
+            yield line, fields
+
+
+def read_pairs(option: str, given: object) -> dict[str, str]:
+    """From a mapping, from texts such as `a=1,b=2`, or from a table of two columns."""
+    if isinstance(given, Mapping | pd.Series):
+        return {str(name).strip(): str(value) for name, value in given.items()}
+    pairs: list[tuple[str, str]] = []
+    for item in given if isinstance(given, list | tuple) else [] if given is None else [given]:
+        if isinstance(item, str) and "=" in item:
+            pairs += re.findall(r"\s*([^=]*?)\s*=\s*([^=]*?)\s*(?:[,;]|$)(?=[^,;=]*=|$)", item)
+        elif (table := read_grid(item)).frame.shape[1] == 2:
+            pairs += table.frame.itertuples(index=False, name=None)
+        else:
+            raise InputError(f"{table.name} must have two columns: a label, and what it means.")
+    if twice := [name for name, n in Counter(name for name, _ in set(pairs)).items() if n > 1]:
+        raise InputError(f"{option} gives several values for {listing(twice)}. Keep one.")
+    return dict(pairs)
+
+
+def _is_title(row: Row) -> bool:
+    return bool(row[1][0].strip() and np.isnan(to_number(row[1][0])))
+
+
+def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+    return (
+        (line, fields)
+        for line, fields in rows
+        if any(field.strip() for field in fields) and not _COMMENT.match(fields[0])
+    )
+
+
+def _text_rows(path: Path) -> Iterator[Row]:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rt", encoding="utf-8-sig") as file:
+        skipped = 0
+        while (first := file.readline()) and _PREAMBLE.match(first):
+            skipped += 1
+        sample = [first, *islice(file, _LINES_SAMPLED)]
+        lines = (line.rstrip(" \n") + "\n" for line in chain(sample, file))
+        reader = csv.reader(lines, delimiter=_separator(sample), skipinitialspace=True, strict=True)
+        for fields in reader:
+            yield skipped + reader.line_num, fields
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that splits the most lines into the same number of fields."""
+    if "\t" in lines[0].strip(" "):
+        return "\t"
+    filled = [line.strip(" \n") for line in lines if not _PREAMBLE.match(line)]
+
+    def agreement(separator: str) -> float:
+        rows = csv.reader(filled, delimiter=separator, skipinitialspace=True)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return max(widths.values(), default=0)
+
+    best = max("\t;,", key=agreement)
+    return " " if 2 * agreement(best) <= len(filled) < 2 * agreement(" ") else best
+
+
+def _sheet_rows(path: Path) -> Iterator[Row]:
+    book = pd.read_excel(path, None, header=None, dtype=str, na_filter=False, engine="openpyxl")
+    sheets = {name: sheet for name, sheet in book.items() if not sheet.empty}
+    if len(sheets) != 1:
+        raise InputError(f"{path} must have one filled sheet, and has: {listing(sheets)}.")
+    return enumerate(sheets.popitem()[1].to_numpy().tolist(), start=1)
+
+
+def _frame_rows(frame: pd.DataFrame) -> Iterator[Row]:
+    headed = frame.columns.dtype.kind not in "iu"
+    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+        frame = frame.rename_axis([name or "" for name in frame.index.names])
+        frame = frame.reset_index(allow_duplicates=True)
+    body = frame.astype(str).mask(frame.isna(), "").to_numpy().tolist()
+    return enumerate([list(map(str, frame.columns))] * headed + body, start=1)
