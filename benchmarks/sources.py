@@ -12,6 +12,7 @@ from burstflow.cache import cache_folder
 
 _DISTRIBUTIONS = {
     "cardamom": ("0.0.3", "99205ce94649e270094b239d298f575c72a4588257882e95841de8fc1dc496af"),
+    "renge": ("0.0.5", "3472ce015cf5eb32e22e474da6e1ceafb18023451ae43614c6f026cf48bf91df"),
 }
 
 

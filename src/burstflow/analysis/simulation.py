@@ -12,6 +12,7 @@ from burstflow.analysis.export import gene_table
 from burstflow.arrays import Array
 from burstflow.errors import InputError
 from burstflow.model.conditions import Protocol
+from burstflow.model.ensemble import mean_member
 from burstflow.model.parameters import select
 from burstflow.model.population import (
     Method,
@@ -84,6 +85,8 @@ def simulate_experiment(
             "depth": depth.ravel(),
         }
     )
+    if (growth := system.parameters.growth) is not None:
+        obs["proliferation_net_rate"] = np.ravel(mean_member(growth)(population.cells.mrna))
     return ad.AnnData(
         by_cell(counts),
         obs=obs.set_axis(obs.index.astype(str)),

@@ -3,17 +3,19 @@
 import numpy as np
 import pandas as pd
 
+from burstflow.analysis.overview import design_facts
 from burstflow.analysis.quality import FitQuality
 from burstflow.io.model_file import Fit
 from burstflow.io.names import listing
+from burstflow.model.system import System
 
 _EDGES_SHOWN = 5
 
 
-def summarise(fit: Fit, edges: pd.DataFrame, quality: FitQuality) -> str:
+def summarise(system: System, fit: Fit, edges: pd.DataFrame, quality: FitQuality) -> str:
     sections = {
         "Data": fit.course.notes,
-        "Fit": _fit_lines(fit),
+        "Fit": [*_fit_lines(fit), *design_facts(system)],
         "Network": _network_lines(edges),
         "Distance from simulation to data": _quality_lines(quality),
     }
@@ -42,6 +44,11 @@ def _fit_lines(fit: Fit) -> list[str]:
 def _network_lines(edges: pd.DataFrame) -> list[str]:
     edges = edges[edges["source"] != edges["target"]]
     lines = [f"{edges['confident'].sum()} confident edges, among {len(edges):,} pairs."]
+    if "in_prior" in edges:
+        lines.append(
+            f"The prior lists {edges['in_prior'].mean():.0%} of the pairs, and "
+            f"{(edges['in_prior'] & edges['confident']).sum()} of the confident edges."
+        )
     for edge in edges[edges["score"] > 0].head(_EDGES_SHOWN).itertuples():
         verb = "activates" if edge.weight > 0 else "represses"
         rivals = f" (or {edge.alternatives})" if edge.alternatives else ""

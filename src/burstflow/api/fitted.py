@@ -15,6 +15,7 @@ from burstflow.analysis.cell_types import name_cells
 from burstflow.analysis.edges import edge_table
 from burstflow.analysis.export import fitted_adata
 from burstflow.analysis.fates import couplings_by_gap, fate_probabilities, trace
+from burstflow.analysis.overview import Overview, overview
 from burstflow.analysis.quality import FitQuality, assess_fit
 from burstflow.analysis.reference import Reference, fitted_reference
 from burstflow.analysis.replay import replay_experiment
@@ -79,7 +80,7 @@ class FittedModel(Model):
 
     def summary(self, *, progress: bool | Progress = True) -> str:
         """What was read and assumed, how the fit ended, and how well it gives back the data."""
-        return summarise(self.fit, self.edges(), self.quality(progress=progress))
+        return summarise(self.system, self.fit, self.edges(), self.quality(progress=progress))
 
     def fates(self) -> pd.DataFrame:
         """Each real cell's chance that its descendant at the last time is of each cell type."""
@@ -126,6 +127,9 @@ class FittedModel(Model):
     @cached_property
     def _reference(self) -> Reference:
         return fitted_reference(self.system, self.fit)
+
+    def _overview(self) -> Overview:
+        return overview("FittedModel", self.system, self.edges(), self.fit)
 
     def _cells_of(self, sample: str | None) -> np.ndarray:
         """A mask over the cells in the user's order."""

@@ -15,6 +15,7 @@ from burstflow import defaults
 from burstflow.analysis.edges import edge_table
 from burstflow.analysis.export import gene_table, network_adata
 from burstflow.analysis.interventions import PerturbationOptions, make_plan, make_protocols
+from burstflow.analysis.overview import Overview, overview
 from burstflow.analysis.perturbation import Perturbation, predict_perturbation
 from burstflow.analysis.reference import Reference, make_reference
 from burstflow.analysis.screen import run_screen
@@ -207,7 +208,11 @@ class Model:
         course = read_course(self.simulate(n_cells=200, progress=False), ReadOptions())
         return make_reference(self.system, course, course.depth, seed=0)
 
+    def _overview(self) -> Overview:
+        return overview("Model", self.system, self.edges())
+
     def __repr__(self) -> str:
-        first, *_, last = self.times
-        span = f"{first:g} to {last:g} {self.time_unit}"
-        return f"{type(self).__name__}({len(self.genes)} genes, {span})"
+        return str(self._overview())
+
+    def _repr_html_(self) -> str:
+        return self._overview().html()

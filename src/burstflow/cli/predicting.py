@@ -1,7 +1,7 @@
 """The commands that run a saved model."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 PERTURBATION_FILES = ("genes.csv", "fates.csv")
 _ROWS_SHOWN = 10
 
+Sample = Annotated[
+    str | None, Option(help="Whose cells to start from.", show_default="the largest sample")
+]
+
 
 def simulate(
     model: arg.ModelFile,
@@ -31,6 +35,7 @@ def simulate(
     start: arg.Start = None,
     end: arg.End = None,
     stimulus: arg.StimulusChanges = None,
+    sample: Sample = None,
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
@@ -40,7 +45,7 @@ def simulate(
     check_outputs([out], overwrite, inputs=[model])
     options = _perturbation(ko, protein_ko, oe, kd, start, end, stimulus)
     simulation = bf.load(model).simulate(
-        times, cells, rng=seed, progress=progress_display(), **options
+        times, cells, sample=sample, rng=seed, progress=progress_display(), **options
     )
     write_outputs({out: h5ad_writer(simulation)}, overwrite)
     print(f"Wrote {simulation.n_obs:,} cells ({simulation.uns['condition']}) to {out}")
@@ -58,6 +63,7 @@ def perturb(
     stimulus: arg.StimulusChanges = None,
     times: arg.Times = None,
     cells: arg.Cells = defaults.PERTURBED_CELLS,
+    sample: Sample = None,
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
@@ -67,7 +73,7 @@ def perturb(
     check_outputs([out / name for name in PERTURBATION_FILES], overwrite, inputs=[model])
     options = _perturbation(ko, protein_ko, oe, kd, start, end, stimulus)
     result = bf.load(model).perturb(
-        times=times, n_cells=cells, rng=seed, progress=progress_display(), **options
+        times=times, n_cells=cells, sample=sample, rng=seed, progress=progress_display(), **options
     )
     write_outputs(perturbation_writers(result, out), overwrite)
     print(f"{result}\nWrote {' and '.join(PERTURBATION_FILES)} in {out}")
@@ -87,6 +93,7 @@ def screen(
         float | None, Option(help="When to read the effect.", show_default="last time")
     ] = None,
     cells: Annotated[int, Option(help="Cells for each condition.")] = defaults.SCREENED_CELLS,
+    sample: Sample = None,
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
@@ -100,6 +107,7 @@ def screen(
         genes=gene,
         time=time,
         n_cells=cells,
+        sample=sample,
         rng=seed,
         progress=progress_display(),
     )
@@ -140,5 +148,18 @@ def _perturbation(
         "kd": arg.assignments("--kd", kd, str),
         "start": start,
         "end": end,
-        "stimulus": arg.assignments("--stimulus-from", stimulus, float),
+        "stimulus": _schedules(stimulus),
     }
+
+
+def _schedules(texts: list[str] | None) -> Any:
+    """From `TIME=LEVEL` or, where there are several stimuli, `NAME:TIME=LEVEL`."""
+
+    def name_and_time(text: str) -> tuple[str, float]:
+        name, _, time = text.rpartition(":")
+        return name, float(time)
+
+    schedules: dict[str, dict[float, float]] = {}
+    for (name, time), level in arg.assignments("--stimulus-from", texts, name_and_time).items():
+        schedules.setdefault(name, {})[time] = level
+    return schedules[""] if list(schedules) == [""] else schedules

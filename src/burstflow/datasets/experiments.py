@@ -1,9 +1,12 @@
 """Simulated experiments that keep their truth."""
 
+from typing import Unpack
+
 import anndata as ad
 import numpy as np
 from numpy.typing import ArrayLike
 
+from burstflow.analysis.interventions import PerturbationOptions
 from burstflow.api.model import Model
 from burstflow.api.options import Seed, generator_from
 
@@ -16,6 +19,7 @@ def time_course(
     lineages: bool = False,
     depth_spread: float = 0.0,
     rng: Seed = 0,
+    **perturbation: Unpack[PerturbationOptions],
 ) -> ad.AnnData:
     """Sequence `n_cells` cells of a model at each time.
 
@@ -27,6 +31,7 @@ def time_course(
             default each time has cells of its own.
         depth_spread: The standard deviation of log depth between cells, on top of the model's own.
         rng: A seed or a NumPy generator.
+        **perturbation: As for `Model.simulate`.
 
     Returns:
         Counts in `X`; the true `protein`, `mrna`, `activity` and `mode` in `layers`; `time`,
@@ -35,7 +40,7 @@ def time_course(
     generator = generator_from(rng)
     recorded = np.unique(model.times if times is None else times)
     runs = [
-        model.simulate(group, n_cells, hidden=True, rng=generator, progress=False)
+        model.simulate(group, n_cells, hidden=True, rng=generator, progress=False, **perturbation)
         for group in ([recorded] if lineages else recorded[:, None])
     ]
     adata = ad.concat(runs, merge="first", uns_merge="first", index_unique="-")

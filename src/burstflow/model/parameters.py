@@ -5,7 +5,6 @@ from typing import TypeVar
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Bool, Float
 
@@ -16,7 +15,7 @@ Record = TypeVar("Record")
 
 DEFAULT_MRNA_DECAY = float(np.log(2) / 9)
 DEFAULT_PROTEIN_DECAY = float(np.log(2) / 46)
-_SHUT_LOGIT = -30.0
+_SHUT_LOGIT = np.float32(-30)
 
 
 class Network(eqx.Module):
@@ -90,7 +89,7 @@ def network_of(
 ) -> Network:
     """From edges with the stimuli as the first sources. Modes that are not used are shut off."""
     n_genes, edges = edges.shape[-1], edges * used[:, None]
-    return Network(edges[:, -n_genes:], edges[:, :-n_genes], jnp.where(used, basal, _SHUT_LOGIT))
+    return Network(edges[:, -n_genes:], edges[:, :-n_genes], used * basal + ~used * _SHUT_LOGIT)
 
 
 def stack(records: Sequence[Record]) -> Record:

@@ -1,0 +1,65 @@
+"""Real knock-outs, each predicted by a model that never saw it.
+
+The data are human iPS cells from Ishikawa et al. 2023 (Communications Biology 6:1290), as they come
+with the `renge` package (MIT): 23 CRISPR knock-outs and controls, on days 2 to 5.
+"""
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+
+import burstflow as bf
+from benchmarks.scoring import show, verdict
+from benchmarks.sources import source_distribution
+
+CLEAR_KNOCK_OUTS = ["POU5F1", "PRDM14", "RUNX1T1", "SOX2", "NANOG"]
+
+
+def renge_cells() -> ad.AnnData:
+    folder = source_distribution("renge") / "examples/data"
+    logs, guides = (pd.read_csv(folder / f"{name}_renge_d2_80.csv", index_col=0) for name in "EX")
+    day = guides.pop("t")
+    obs = pd.DataFrame(
+        {"day": day, "ko": guides.idxmax(axis=1).where(guides.any(axis=1), "control")}
+    )
+    return ad.AnnData(np.expm1(logs).round().astype(np.int32), obs=obs)
+
+
+def measured_effects(cells: ad.AnnData) -> pd.DataFrame:
+    """Each knock-out's change in every gene's mean log1p count, on the last day."""
+    last = cells[cells.obs["day"] == cells.obs["day"].max()]
+    means = np.log1p(last.to_df()).groupby(last.obs["ko"].astype(str)).mean()
+    return means.drop("control") - means.loc["control"]
+
+
+def baselines(cells: ad.AnnData, gene: str) -> dict[str, pd.Series]:
+    controls = np.log1p(cells[cells.obs["ko"] == "control"].to_df())
+    others = measured_effects(cells).drop(gene)
+    return {
+        "mean of the others": others.mean(),
+        "mean of the other clear ones": others[others.index.isin(CLEAR_KNOCK_OUTS)].mean(),
+        "co-expression": -controls.cov()[gene],
+    }
+
+
+def renge(gene: list[str] = CLEAR_KNOCK_OUTS, calibrate: bool = True) -> None:
+    """Leave out each clear knock-out in turn, and correlate its predicted and measured effects."""
+    cells, rows = renge_cells(), {}
+    measured = measured_effects(cells)
+    for left_out in gene:
+        model = bf.fit(
+            cells[cells.obs["ko"] != left_out],
+            stimulus="none",
+            ko_kind="protein",
+            ko_start=0,
+            calibrate=calibrate,
+        )
+        found = model.perturb(protein_ko=left_out, times=model.times[-1:]).genes
+        predictions = {"burstflow": found.set_index("gene")["change"], **baselines(cells, left_out)}
+        rows[left_out] = pd.DataFrame(predictions).drop(left_out).corrwith(measured.loc[left_out])
+        show(left_out, rows[left_out].to_frame("correlation"))
+    table = pd.DataFrame(rows).T
+    table.loc["mean"] = table.mean()
+    show("Correlation with the measured effects", table)
+    ours, *rivals = table.loc["mean", ["burstflow", "mean of the others", "co-expression"]]
+    verdict("lead over the better baseline", ours - max(rivals), at_least=0)
