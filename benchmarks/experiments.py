@@ -23,7 +23,7 @@ class Case:
 
 
 def _edges(model: bf.Model) -> pd.DataFrame:
-    return model.edges().query("score > 0")[["source", "target", "weight"]]
+    return model.edges().query("score > 0.01")[["source", "target", "weight"]]
 
 
 def _rebuilt(model: bf.Model, edges: pd.DataFrame | None = None, **changes: Any) -> bf.Model:
@@ -77,41 +77,59 @@ def stimuli(seed: int) -> Case:
     return Case(data, edges[edges["source"].isin(model.genes)], stated={"stimulus": schedule})
 
 
-def growth(seed: int) -> Case:
-    """A tree, beside four switches that nothing regulates but that change how fast cells grow."""
-    tree, switches = bf.datasets.random_tree(_GENES - 4, rng=seed), ["s1", "s2", "s3", "s4"]
-    model = bf.from_weights(
-        [*_edges(tree).itertuples(index=False), *((gene, gene, 7.6) for gene in switches)],
-        basal=dict.fromkeys(tree.genes, -5) | dict.fromkeys(switches, -3.6),
+def _beside_switches(
+    model: bf.Model, switches: list[str], more: pd.DataFrame | None = None, **options: Any
+) -> bf.Model:
+    """A switch activates itself, and has long been on in about half of the cells."""
+    loops = pd.DataFrame({"source": switches, "target": switches, "weight": 7.6})
+    edges = pd.concat([_edges(model), loops, more])
+    genes = np.unique(edges["target"])
+    return bf.from_weights(
+        edges,
+        genes=genes.tolist(),
+        basal=dict.fromkeys(genes, -5)
+        | dict.fromkeys(switches, -2.9)
+        | dict(model.kinetics()["basal"]),
         mrna_decay=0.25,
         protein_decay=0.05,
-        growth=dict(zip(switches, [0.05, 0.04, -0.04, -0.05], strict=True)),
         times=_TIMES,
         burn_in=400,
+        **options,
+    )
+
+
+def growth(seed: int) -> Case:
+    """Four switches, which nothing regulates, change how fast cells grow."""
+    rates = {"s1": 0.05, "s2": 0.04, "s3": -0.04, "s4": -0.05}
+    model = _beside_switches(
+        bf.datasets.random_signed_network(8, rng=seed), list(rates), growth=rates
     )
     crowd = bf.datasets.time_course(model, n_cells=4 * _CELLS, rng=seed)
     return Case(crowd[::4].copy(), _edges(model), ignored={"growth_key": "none"})
 
 
 def modes(seed: int) -> Case:
-    """Half of the genes have a middle mode, with a regulator of its own."""
-    tree, rng = bf.datasets.random_tree(_GENES, rng=seed), np.random.default_rng(seed)
-    edges = _edges(tree).assign(mode="top")
-    graded = rng.choice(tree.genes, _GENES // 2, replace=False)
-    for gene in graded:
-        taken = [gene, *edges.loc[edges["target"] == gene, "source"]]
-        edges.loc[len(edges)] = rng.choice(np.setdiff1d(tree.genes, taken)), gene, 12.0, "middle"
-    is_graded = np.isin(tree.genes, graded)
-    model = _rebuilt(
-        tree,
-        edges,
-        middle=dict.fromkeys(graded, 0.25),
-        peak_shape=np.where(is_graded, 24, 2),
+    """In five genes, one switch turns on the highest mode, and another holds a middle one."""
+    rng, switches = np.random.default_rng(seed), ["s1", "s2", "s3"]
+    graded = [f"m{number}" for number in range(1, 6)]
+    rows = [
+        (source, gene, weight, mode)
+        for gene in graded
+        for source, weight, mode in zip(
+            rng.permutation(switches)[:2], (10, 20), ("top", "middle"), strict=True
+        )
+    ]
+    is_graded = np.repeat([False, True, False], [4, 5, 3])
+    model = _beside_switches(
+        bf.datasets.random_tree(4, rng=seed),
+        switches,
+        pd.DataFrame(rows, columns=["source", "target", "weight", "mode"]),
+        middle=dict.fromkeys(graded, 0.3),
+        peak_shape=np.where(is_graded, 20, 2),
         burst_size=np.where(is_graded, 5, 50),
-        burn_in=5,
     )
     data = bf.datasets.time_course(model, n_cells=_CELLS, rng=rng)
-    return Case(data, edges, ignored={"max_modes": 2})
+    return Case(data, _edges(model), ignored={"max_modes": 2})
 
 
 def _with_prior(seed: int, true_share: float) -> Case:

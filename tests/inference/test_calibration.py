@@ -11,12 +11,18 @@ import burstflow as bf
 from benchmarks.agreement import simulator_gaps
 from burstflow.inference.calibration import problem
 from burstflow.inference.calibration.evidence import resample_cells
-from burstflow.inference.calibration.features import cell_moments, gaussian_misfit, particle_moments
+from burstflow.inference.calibration.features import (
+    Features,
+    cell_moments,
+    gaussian_misfit,
+    particle_moments,
+)
 from burstflow.inference.depth import with_hidden_depth
 from burstflow.inference.snapshots import hold_out
 from tests.builders import alone, panel_of, snapshots_of
 
-SCALE = np.array([0.05, 0.3, 0.7], np.float32)
+# Three genes, and a second feature of the first.
+FEATURES = Features(np.array([0.05, 0.3, 0.7, 0.2], np.float32), np.array([0]))
 
 
 def correlated_means(rng, n_cells):
@@ -24,13 +30,16 @@ def correlated_means(rng, n_cells):
 
 
 def moments_of(counts):
-    return cell_moments(counts, np.full((1, counts.shape[2]), 1 / counts.shape[2]), SCALE)
+    return cell_moments(counts, np.full((1, counts.shape[2]), 1 / counts.shape[2]), FEATURES)
 
 
 def test_particles_have_the_moments_of_their_sampled_counts():
     rng = np.random.default_rng(0)
     means = correlated_means(rng, 400)
-    found, expected = particle_moments(means, SCALE), moments_of(rng.poisson(np.tile(means, 500)))
+    found, expected = (
+        particle_moments(means, FEATURES),
+        moments_of(rng.poisson(np.tile(means, 500))),
+    )
     np.testing.assert_allclose(found.mean, expected.mean, atol=2e-3)
     np.testing.assert_allclose(found.broad_mean, expected.broad_mean, atol=2e-3)
     np.testing.assert_allclose(found.covariance, expected.covariance, atol=1e-3)
@@ -40,15 +49,15 @@ def test_the_misfit_is_scipys_likelihood_and_has_its_gradient():
     rng = np.random.default_rng(0)
     counts, model = (
         rng.poisson(correlated_means(rng, 50)),
-        particle_moments(correlated_means(rng, 80), SCALE),
+        particle_moments(correlated_means(rng, 80), FEATURES),
     )
-    features = ((1 - SCALE[:, None]) ** counts[0]).T
+    features = ((1 - FEATURES.scale[:, None]) ** counts[0, [0, 1, 2, 0]]).T
 
     def expected(stretch):
         law = stats.multivariate_normal(
             model.mean[0], stretch * np.asarray(model.covariance[0], float)
         )
-        return -law.logpdf(features).mean() - 1.5 * np.log(2 * np.pi)
+        return -law.logpdf(features).mean() - 2 * np.log(2 * np.pi)
 
     def found(stretch):
         return gaussian_misfit(

@@ -6,6 +6,7 @@ from jaxtyping import Bool, Float
 
 from burstflow.arrays import Array
 from burstflow.inference.beliefs import Beliefs, EdgeBeliefs
+from burstflow.inference.calibration.features import Features, choose_features
 from burstflow.inference.growth import fit_growth
 from burstflow.inference.mixture import Mixture
 from burstflow.inference.panel import Panel
@@ -24,6 +25,7 @@ class Anchor(eqx.Module):
     own_basal: Bool[Array, " samples"]
     edges: EdgeBeliefs
     growth: Growth | None
+    features: Features
 
 
 def make_anchor(
@@ -47,4 +49,5 @@ def make_anchor(
         own_basal=own_basal,
         edges=beliefs.edges,
         growth=fit_growth(panel, peak_count),
+        features=choose_features(peak_count, mixture.levels),
     )

@@ -6,7 +6,7 @@ from jaxtyping import Float
 
 from burstflow.arrays import Array
 from burstflow.inference.calibration.anchor import Anchor
-from burstflow.inference.calibration.features import Moments, cell_moments, feature_scale
+from burstflow.inference.calibration.features import Moments, cell_moments
 from burstflow.inference.panel import Panel
 from burstflow.model.parameters import select
 
@@ -35,7 +35,7 @@ def gather_evidence(panel: Panel, weights: CellWeights, anchor: Anchor) -> Evide
     row[place], n_cells[place] = np.arange(len(share)), weights.sum(axis=1)
     first = row[:, 0]
     total = (panel.counts[first] * share[first, None]).sum(axis=2)
-    moments = cell_moments(panel.counts, share, feature_scale(anchor.peak_count))
+    moments = cell_moments(panel.counts, share, anchor.features)
     return Evidence(
         first_mean=total / (panel.depth[first] * share[first]).sum(axis=1, keepdims=True),
         later=select(moments, row[:, 1:]),

@@ -10,7 +10,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from burstflow.arrays import Array
 
@@ -23,28 +23,54 @@ _BROAD = 0.25
 _BROAD_VARIANCE_FLOOR = 0.002
 
 
+class Features(eqx.Module):
+    """One for each gene, and then a more sensitive one for each middle mode."""
+
+    scale: Float[Array, " features"]
+    extra_gene: Int[Array, " extra"]
+
+    def spread(
+        self, values: Float[Array, "times genes cells"]
+    ) -> Float[Array, "times features cells"]:
+        parts = [values, values[:, self.extra_gene]]
+        return (
+            values.__array_namespace__().concat(parts, axis=1) if len(self.extra_gene) else values
+        )
+
+
 class Moments(eqx.Module):
-    mean: Float[Array, "times genes"]
-    covariance: Float[Array, "times genes genes"]
-    broad_mean: Float[Array, "times genes"]
+    mean: Float[Array, "times features"]
+    covariance: Float[Array, "times features features"]
+    broad_mean: Float[Array, "times features"]
     """Of a feature that saturates much later, and so still tells high counts apart."""
-    broad_variance: Float[Array, "times genes"]
+    broad_variance: Float[Array, "times features"]
 
 
 def feature_scale(peak_count: Float[Array, " genes"]) -> Float[Array, " genes"]:
     return np.minimum(_SATURATION / peak_count, _LARGEST_SCALE).astype(np.float32)
 
 
+def choose_features(
+    peak_count: Float[Array, " genes"], levels: Float[Array, "modes genes"]
+) -> Features:
+    """With one feature, a middle mode would look like a blend of the lowest and the highest."""
+    mode, gene = np.nonzero(levels[1:-1] < 1)
+    return Features(
+        feature_scale(np.append(peak_count, peak_count[gene] * levels[1 + mode, gene])), gene
+    )
+
+
 def cell_moments(
     counts: Float[Array, "times genes cells"],
     share: Float[Array, "times cells"],
-    scale: Float[Array, " genes"],
+    features: Features,
 ) -> Moments:
     """Of real cells, whose shares sum to 1 at each time."""
-    features = np.exp(np.log1p(-scale[:, None]) * counts)
-    mean = (features * share[:, None]).sum(axis=2)
-    centred = features - mean[..., None]
-    broad = np.exp(np.log1p(-_BROAD * scale[:, None]) * counts)
+    counts, scale = features.spread(counts), features.scale[:, None]
+    values = np.exp(np.log1p(-scale) * counts)
+    mean = (values * share[:, None]).sum(axis=2)
+    centred = values - mean[..., None]
+    broad = np.exp(np.log1p(-_BROAD * scale) * counts)
     broad_mean = (broad * share[:, None]).sum(axis=2)
     broad_variance = (broad**2 * share[:, None]).sum(axis=2) - broad_mean**2
     return Moments(
@@ -54,22 +80,28 @@ def cell_moments(
 
 def particle_moments(
     expected: Float[Array, "times genes particles"],
-    scale: Float[Array, " genes"],
+    features: Features,
     weight: Float[Array, "times 1 particles"] | float = 1.0,
 ) -> Moments:
     """Of Poisson counts with these means. The weights average 1."""
-    exponent = -scale[:, None] * expected
-    features = jnp.exp(exponent)
-    mean = (weight * features).mean(axis=2)
-    centred = features - mean[..., None]
-    counting_noise = jnp.exp((2 - scale[:, None]) * exponent) - features**2
-    covariance = (weight * centred) @ centred.swapaxes(1, 2) / expected.shape[2]
-    return Moments(
-        mean,
-        covariance + (weight * counting_noise).mean(axis=2)[..., None] * jnp.eye(len(scale)),
-        (weight * jnp.exp(_BROAD * exponent)).mean(axis=2),
-        jnp.zeros_like(mean),
-    )
+    exponent = -features.scale[:, None] * features.spread(expected)
+    values = jnp.exp(exponent)
+    mean = (weight * values).mean(axis=2)
+    centred = values - mean[..., None]
+    covariance: jax.Array = (weight * centred) @ centred.swapaxes(1, 2) / expected.shape[2]
+    scale = features.scale[:, None]
+    own_noise = (weight * (jnp.exp((2 - scale) * exponent) - values**2)).mean(axis=2)
+    covariance += own_noise[..., None] * jnp.eye(len(scale))
+    if len(gene := features.extra_gene):
+        # A middle mode's feature also shares the noise of counting with its gene's first feature.
+        extra = expected.shape[1] + jnp.arange(len(gene))
+        both = exponent[:, gene] + exponent[:, extra]
+        shared = (weight * (jnp.exp(both - scale[extra] * exponent[:, gene]) - jnp.exp(both))).mean(
+            2
+        )
+        covariance = covariance.at[:, gene, extra].add(shared).at[:, extra, gene].add(shared)
+    broad_mean = (weight * jnp.exp(_BROAD * exponent)).mean(axis=2)
+    return Moments(mean, covariance, broad_mean, jnp.zeros_like(mean))
 
 
 def misfit(model: Moments, data: Moments) -> Float[Array, " times"]:

@@ -42,7 +42,6 @@ class Problem(eqx.Module):
     """All that stays fixed while the unknowns move."""
 
     anchor: Anchor
-    feature_scale: Float[Array, " genes"]
     arms: Arm
     """Stacked by group."""
     noise: Float[Array, " pool"]
@@ -81,7 +80,7 @@ def loss(
     weight = (
         1.0 if anchor.growth is None else growth_weights(anchor.growth, path, arm.grid)[:, None]
     )
-    moments = particle_moments(expected, problem.feature_scale, weight)
+    moments = particle_moments(expected, anchor.features, weight)
 
     observed = evidence.first_mean / first_unit(unknowns, anchor, arm.origin)
     unrest = arm.starts_at_rest * _unrest(first_activity.mean(axis=1), observed)

@@ -9,7 +9,6 @@ from jaxtyping import Float
 from burstflow.inference.calibration.anchor import Anchor
 from burstflow.inference.calibration.descent import Descent, descend
 from burstflow.inference.calibration.evidence import Evidence
-from burstflow.inference.calibration.features import feature_scale
 from burstflow.inference.calibration.grid import make_grid
 from burstflow.inference.calibration.objective import Arm, Problem
 from burstflow.inference.calibration.unknowns import Origin, Unknowns, to_batch, to_parameters
@@ -67,7 +66,7 @@ def pose_problem(
 
     arms = stack([arm(group) for group in experiment.groups])
     noise = noise_pool(n_genes, n_particles, rng)
-    return jax.device_put(Problem(anchor, feature_scale(anchor.peak_count), arms, noise))
+    return jax.device_put(Problem(anchor, arms, noise))
 
 
 def descend_all(
