@@ -78,12 +78,14 @@ def mean_at(cells, gene, time):
 def test_the_planted_edges_and_modes_are_found(model):
     weight = model.edges().set_index(["source", "target"])["weight"]
     assert min(weight["dox", "a"], weight["a", "b"], weight["serum", "graded"]) > 2
-    assert model.kinetics()["modes"].to_dict() == dict(a=2, b=2, graded=3, switch=2, steady=2)
+    assert model.kinetics().query("modes != 2")["modes"].to_dict() == {"graded": 3}
 
 
 def test_neither_batch_nor_growth_nor_the_prior_makes_an_edge(calibrated):
     edges = calibrated.edges().query("source != target")
-    assert not edges.query("target in ('steady', 'switch') or source == 'steady'")["confident"].any()
+    assert not edges.query("target in ('steady', 'switch') or source == 'steady'")[
+        "confident"
+    ].any()
     assert sorted(edges.query("in_prior")["source"]) == ["a", "steady"]
 
 

@@ -12,8 +12,8 @@ from benchmarks.agreement import simulator_gaps
 from burstflow.inference.calibration import problem
 from burstflow.inference.calibration.evidence import resample_cells
 from burstflow.inference.calibration.features import (
-    Features,
     cell_moments,
+    choose_features,
     gaussian_misfit,
     particle_moments,
 )
@@ -22,7 +22,7 @@ from burstflow.inference.snapshots import hold_out
 from tests.builders import alone, panel_of, snapshots_of
 
 # Three genes, and a second feature of the first.
-FEATURES = Features(np.array([0.05, 0.3, 0.7, 0.2], np.float32), np.array([0]))
+FEATURES = choose_features(np.array([50, 8, 2]), np.array([[0, 0, 0], [0.25, 1, 1], [1, 1, 1]]))
 
 
 def correlated_means(rng, n_cells):

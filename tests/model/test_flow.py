@@ -7,9 +7,8 @@ from scipy.linalg import expm
 
 import burstflow as bf
 from burstflow.model.conditions import unperturbed
-from burstflow.model.flow import decay
+from burstflow.model.flow import SHORT_LIFETIMES, drift, transfer
 from burstflow.model.ode import integrate_protein
-from burstflow.model.parameters import Cells, Kinetics
 from burstflow.model.regulation import activity
 from tests.builders import parameters_of
 
@@ -19,15 +18,15 @@ from tests.builders import parameters_of
     ratio=st.sampled_from([0.01, 0.2, 0.95, 0.9999, 1, 1.00001, 1.2, 5]),
     duration=st.floats(0, 100),
 )
-def test_decay_is_the_matrix_exponential_even_where_the_rates_meet(mrna_decay, ratio, duration):
+def test_the_flow_is_the_matrix_exponential_even_where_the_rates_meet(mrna_decay, ratio, duration):
     protein_decay = mrna_decay * ratio
-    kinetics = Kinetics(np.array([mrna_decay]), np.array([protein_decay]), None, None, None)
-    found = decay(Cells(np.array([[2.0]]), np.array([[0.5]])), kinetics, duration)
-    expected = expm(np.array([[-mrna_decay, 0], [protein_decay, -protein_decay]]) * duration) @ [
-        2,
-        0.5,
-    ]
-    np.testing.assert_allclose([found.mrna[0, 0], found.protein[0, 0]], expected, atol=1e-5)
+    generator = np.array([[-mrna_decay, 0], [protein_decay, -protein_decay]])
+    expected = expm(generator * duration)[1, 0]
+    assert transfer(mrna_decay, protein_decay, duration) == pytest.approx(expected, abs=1e-5)
+
+    short = SHORT_LIFETIMES / max(mrna_decay, protein_decay)
+    found = drift(1.0, 0.5, mrna_decay, protein_decay, short)
+    np.testing.assert_allclose(found, expm(generator * short) @ [1, 0.5], atol=3e-6)
 
 
 @pytest.mark.parametrize(("n_steps", "tolerance"), [(12, 0.02), (120, 2e-4)])

@@ -9,10 +9,10 @@ from burstflow.arrays import Array
 FORBIDDEN = 1e9
 """A penalty that no evidence can outweigh."""
 
-_DEEPEST_DISCOUNT = 0.15
+_DEEPEST_DISCOUNT = 0.1
 # A prior's record counts as if it also had this much weight on edges that it only guessed.
 _GUESSED_WEIGHT = 10.0
-_DISCOUNT_POWER = 0.6
+_DISCOUNT_POWER = 1.3
 
 
 class EdgeBeliefs(eqx.Module):

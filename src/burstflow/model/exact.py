@@ -12,7 +12,7 @@ from jaxtyping import Float, Int, PRNGKeyArray
 
 from burstflow.arrays import Array
 from burstflow.model.conditions import Condition
-from burstflow.model.flow import decay
+from burstflow.model.flow import SHORT_LIFETIMES, drift
 from burstflow.model.parameters import Cells, Parameters
 from burstflow.model.regulation import chosen_activity
 
@@ -36,31 +36,34 @@ def advance(
 ) -> tuple[Cells, PRNGKeyArray]:
     """Run the cells for `duration` under one condition. Also returns a fresh key."""
     n_genes, n_cells = cells.mrna.shape
-    State = tuple[Cells, Array]
+    kinetics, activity_of = parameters.kinetics, chosen_activity(parameters, condition)
+    longest = SHORT_LIFETIMES / jnp.maximum(kinetics.mrna_decay, kinetics.protein_decay).max()
+    # A clamped protein stays where it is put.
+    rates = kinetics.mrna_decay, kinetics.protein_decay * condition.protein.gain
+    # Here alone cells come before genes, so that a cell's regulators lie side by side.
+    State = tuple[Array, Array, Array]
 
     def try_burst(state: State, candidate: _Candidates) -> tuple[State, None]:
-        cells, remaining = state
-        cells = decay(cells, parameters.kinetics, jnp.minimum(candidate.wait, remaining))
-        protein = condition.protein(cells.protein)
-        rate = chosen_activity(parameters, protein, condition, candidate.gene)
-        fires = (candidate.wait < remaining) & (candidate.threshold < rate)
-        burst = jnp.where(jnp.arange(n_genes)[:, None] == candidate.gene, fires * candidate.size, 0)
-        return (
-            Cells(cells.mrna + burst, protein),
-            jnp.maximum(remaining - candidate.wait, 0),
-        ), None
+        mrna, protein, remaining = state
+        # A long wait is cut short, and then drawn afresh: it has no memory.
+        limit = jnp.minimum(longest, remaining)
+        wait = jnp.minimum(candidate.wait, limit)
+        mrna, protein = drift(mrna, protein, *rates, wait[:, None])
+        rate = activity_of(protein, candidate.gene)
+        size = candidate.size * (candidate.wait < limit) * (candidate.threshold < rate)
+        mrna += jnp.where(jnp.arange(n_genes) == candidate.gene[:, None], size[:, None], 0)
+        return (mrna, protein, remaining - wait), None
 
     def try_bursts(carry: tuple[State, PRNGKeyArray]) -> tuple[State, PRNGKeyArray]:
         state, key = carry
         key, draw_key = jax.random.split(key)
         return jax.lax.scan(try_burst, state, _draw(parameters, n_cells, draw_key))[0], key
 
-    held = Cells(cells.mrna, condition.protein(cells.protein))
-    start: State = held, jnp.full(n_cells, duration)
-    (cells, _), key = jax.lax.while_loop(
-        lambda carry: carry[0][1].max() > 0, try_bursts, (start, key)
+    start: State = cells.mrna.T, condition.protein(cells.protein).T, jnp.full(n_cells, duration)
+    (mrna, protein, _), key = jax.lax.while_loop(
+        lambda carry: carry[0][2].max() > 0, try_bursts, (start, key)
     )
-    return cells, key
+    return Cells(mrna.T, protein.T), key
 
 
 def _draw(parameters: Parameters, n_cells: int, key: PRNGKeyArray) -> _Candidates:

@@ -1,12 +1,14 @@
-"""How mRNA and protein move between bursts, in closed form."""
+"""How mRNA and protein move between bursts."""
 
 import jax.numpy as jnp
 from jaxtyping import Float
 
 from burstflow.arrays import Array
-from burstflow.model.parameters import Cells, Kinetics
 
 Duration = Float[Array, "*#shape"] | float
+
+SHORT_LIFETIMES = 0.15
+"""Over this many lifetimes, `drift` is right to a few parts in a million."""
 
 
 def transfer(mrna_decay: Array, protein_decay: Array, duration: Duration) -> Array:
@@ -24,11 +26,16 @@ def transfer(mrna_decay: Array, protein_decay: Array, duration: Duration) -> Arr
     return protein_decay * jnp.where(close, series, direct)
 
 
-def decay(cells: Cells, kinetics: Kinetics, duration: Duration) -> Cells:
-    """Solve `dM = -d0 M dt` and `dP = d1 (M - P) dt`. The duration may differ by cell."""
-    mrna_decay, protein_decay = kinetics.mrna_decay[:, None], kinetics.protein_decay[:, None]
-    translated = cells.mrna * transfer(mrna_decay, protein_decay, duration)
-    return Cells(
-        mrna=cells.mrna * jnp.exp(-mrna_decay * duration),
-        protein=cells.protein * jnp.exp(-protein_decay * duration) + translated,
-    )
+def drift(
+    mrna: Array, protein: Array, mrna_decay: Array, protein_decay: Array, duration: Duration
+) -> tuple[Array, Array]:
+    """Solve `dM = -d0 M dt` and `dP = d1 (M - P) dt` over a short time, by their Taylor series.
+
+    Bursts come so often that this does, and it is several times faster than exponentials.
+    """
+    new_mrna, new_protein = mrna, protein
+    for order in (4, 3, 2, 1):
+        part = duration / order
+        new_protein = protein + part * protein_decay * (new_mrna - new_protein)
+        new_mrna = mrna - part * mrna_decay * new_mrna
+    return new_mrna, new_protein

@@ -1,5 +1,7 @@
 """The burst rate. Simulators, transport, regression and calibration all call it from here."""
 
+from collections.abc import Callable
+
 import jax.numpy as jnp
 from jaxtyping import Float, Int
 
@@ -48,13 +50,16 @@ def activity(
 
 
 def chosen_activity(
-    parameters: Parameters,
-    protein: Float[Array, "regulators cells"],
-    condition: Condition,
-    gene: Int[Array, " cells"],
-) -> Float[Array, " cells"]:
-    """The activity of one gene in each cell, which spares the others' exponentials."""
-    drive = logits(parameters.network, protein, condition)[:, gene, jnp.arange(len(gene)), None]
-    return select(condition.bursts, gene)(response(drive, parameters.kinetics.levels[:, gene]))[
-        :, 0
-    ]
+    parameters: Parameters, condition: Condition
+) -> Callable[[Float[Array, "cells regulators"], Int[Array, " cells"]], Float[Array, " cells"]]:
+    """The activity of one gene in each cell, which spares all the work on the others."""
+    network, levels = parameters.network, parameters.kinetics.levels
+    by_target, ones = network.weights.swapaxes(1, 2), jnp.ones(levels.shape[1])
+    at_rest = logits(network, jnp.zeros((len(ones), 1)), condition)
+
+    def chosen(protein: Array, gene: Array) -> Array:
+        # A product with ones is a faster sum than a reduction.
+        drive = at_rest[:, gene] + ((by_target[:, gene] * protein) @ ones)[..., None]
+        return select(condition.bursts, gene)(response(drive, levels[:, gene]))[:, 0]
+
+    return chosen

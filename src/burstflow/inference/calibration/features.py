@@ -28,6 +28,8 @@ class Features(eqx.Module):
 
     scale: Float[Array, " features"]
     extra_gene: Int[Array, " extra"]
+    siblings: Int[Array, "2 pairs"]
+    """Every ordered pair of features that are of one gene."""
 
     def spread(
         self, values: Float[Array, "times genes cells"]
@@ -55,9 +57,10 @@ def choose_features(
 ) -> Features:
     """With one feature, a middle mode would look like a blend of the lowest and the highest."""
     mode, gene = np.nonzero(levels[1:-1] < 1)
-    return Features(
-        feature_scale(np.append(peak_count, peak_count[gene] * levels[1 + mode, gene])), gene
-    )
+    scale = feature_scale(np.append(peak_count, peak_count[gene] * levels[1 + mode, gene]))
+    owner = np.append(np.arange(len(peak_count)), gene)
+    siblings = np.argwhere((owner[:, None] == owner) & ~np.eye(len(owner), dtype=bool))
+    return Features(scale, gene, siblings.T)
 
 
 def cell_moments(
@@ -92,14 +95,12 @@ def particle_moments(
     scale = features.scale[:, None]
     own_noise = (weight * (jnp.exp((2 - scale) * exponent) - values**2)).mean(axis=2)
     covariance += own_noise[..., None] * jnp.eye(len(scale))
-    if len(gene := features.extra_gene):
-        # A middle mode's feature also shares the noise of counting with its gene's first feature.
-        extra = expected.shape[1] + jnp.arange(len(gene))
-        both = exponent[:, gene] + exponent[:, extra]
-        shared = (weight * (jnp.exp(both - scale[extra] * exponent[:, gene]) - jnp.exp(both))).mean(
-            2
-        )
-        covariance = covariance.at[:, gene, extra].add(shared).at[:, extra, gene].add(shared)
+    if len(features.extra_gene):
+        # Two features of one gene share the noise of its counting too.
+        one, other = features.siblings
+        both = exponent[:, one] + exponent[:, other]
+        shared = weight * (jnp.exp(both - scale[other] * exponent[:, one]) - jnp.exp(both))
+        covariance = covariance.at[:, one, other].add(shared.mean(axis=2))
     broad_mean = (weight * jnp.exp(_BROAD * exponent)).mean(axis=2)
     return Moments(mean, covariance, broad_mean, jnp.zeros_like(mean))
 
