@@ -23,13 +23,17 @@ class Control:
     counts: Counts
 
     def counts_under(self, protocol: Protocol, progress: Progress = silent) -> Counts:
+        return self.run_under(protocol, progress)[1]
+
+    def run_under(self, protocol: Protocol, progress: Progress) -> tuple[Population, Counts]:
         """The same cells, with the same candidate bursts and depths, under another protocol."""
         rng, hours = np.random.default_rng(self.seed), self.population.hours
         population = simulate_population(
             self.system, protocol, hours, self.counts.shape[1], rng, progress
         )
         expected = expected_counts(self.system, population, self.depth)
-        return recount(self.counts, self.expected.swapaxes(1, 2), expected.swapaxes(1, 2), rng)
+        old, new = self.expected.swapaxes(1, 2), expected.swapaxes(1, 2)
+        return population, recount(self.counts, old, new, rng)
 
 
 def run_control(

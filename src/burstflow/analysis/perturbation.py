@@ -16,6 +16,7 @@ from burstflow.analysis.paired import (
     single_gene_control,
 )
 from burstflow.analysis.reference import Reference
+from burstflow.analysis.targets.changes import target_changes
 from burstflow.io.names import listing
 from burstflow.model.ensemble import count_members
 from burstflow.model.system import System
@@ -35,7 +36,8 @@ class Perturbation:
 
     condition: str
     genes: pd.DataFrame
-    """For each time and gene: the mean log1p count, and its `change`."""
+    """For each time and gene: the mean log1p count, and its `change`. Genes that are not
+    `in_network` are listed if the network's proteins explain them."""
     fates: pd.DataFrame
     """For each time and cell type: its share in the `data`, the `wild_type`, the `single_gene`
     control and the `perturbed` cells, and its `change`."""
@@ -45,6 +47,8 @@ class Perturbation:
     from_clusters: bool
     unknown: tuple[str, ...]
     """Targeted genes that never vary in the data, whose effects cannot be predicted."""
+    n_unexplained: int
+    """Measured genes outside the network that have no regulator in it, and so no prediction."""
 
     def __str__(self) -> str:
         """The comparison at the last time, in plain words."""
@@ -54,7 +58,8 @@ class Perturbation:
         clear = (genes["lower"] * genes["upper"] > 0) & (genes["change"].abs() > _NOTABLE_CHANGE)
         moved = genes[clear & ~genes["targeted"]]
         moved = moved.sort_values("change", key=np.abs, ascending=False)
-        changes = map("{} ({:+.2f})".format, moved["gene"], moved["change"])
+        changes = moved["gene"] + moved["change"].map(" ({:+.2f})".format).astype(str)
+        inside, outside = changes[moved["in_network"]], changes[~moved["in_network"]]
         chi_squared, spread = fates[["chi_squared", "chi_squared_spread"]].iloc[0]
         kinds = "clusters" if self.from_clusters else "cell types"
         lines = [
@@ -63,8 +68,13 @@ class Perturbation:
             f"Chi-squared against the single-gene control: {chi_squared:.1f}"
             f" (SD between fifths of the cells: {spread:.1f}).",
             f"The forest names the {kinds} of {self.accuracy:.0%} of unseen real cells rightly.",
-            f"Other genes that clearly change, in mean log1p count: {listing(changes)}.",
+            f"Other genes that clearly change, in mean log1p count: {listing(inside)}.",
         ]
+        if self.n_unexplained or not genes["in_network"].all():
+            lines.append(
+                f"Outside the network: {listing(outside)}. Its proteins do not explain "
+                f"{self.n_unexplained:,} measured genes, which have no prediction."
+            )
         if self.fates["extrapolated"].any():
             lines.append("Caution: many perturbed cells are unlike any that was measured.")
         if not self.has_ensemble:
@@ -83,9 +93,9 @@ def predict_perturbation(
     seed: int,
     progress: Progress = silent,
 ) -> Perturbation:
-    wild_protocol, protocol = make_protocols(system, plan)
+    wild_protocol, protocol = protocols = make_protocols(system, plan)
     control = run_control(system, wild_protocol, system.clock.hours(times), n_cells, seed, progress)
-    counts = control.counts_under(protocol, progress)
+    population, counts = control.run_under(protocol, progress)
     targeted = plan.targeted(system)
     outside = reference.measured.share_outside(counts, control.counts, targeted)
     unknown, accuracy = (
@@ -96,14 +106,22 @@ def predict_perturbation(
         {"time": times, "extrapolated": outside > EXTRAPOLATED_SHARE, "unknown": bool(unknown)}
     )
     fates = _fate_changes(control, counts, targeted, times, reference)
+    genes, others = _gene_changes(control, counts, targeted, times), reference.outside
+    if others and others.fits is not None:
+        columns = target_changes(others.fits, reference.course, control, population, protocols)
+        table = _long_table(times, "gene", np.array(others.explained), columns)
+        genes = pd.concat([genes, table.assign(targeted=False, in_network=False)])
     return Perturbation(
         condition=str(plan),
-        genes=_gene_changes(control, counts, targeted, times).merge(cautions),
-        fates=fates.merge(cautions.assign(outside=outside, label_accuracy=accuracy)),
+        genes=genes.merge(cautions),
+        fates=fates.merge(
+            cautions.assign(outside=outside, label_accuracy=accuracy, condition=str(plan))
+        ),
         accuracy=accuracy,
         has_ensemble=count_members(system.ensemble) > 1,
         from_clusters=reference.labeller.from_clusters,
         unknown=unknown,
+        n_unexplained=len(others.unexplained) if others else 0,
     )
 
 
@@ -133,6 +151,7 @@ def _gene_changes(
         "lower": change.lower,
         "upper": change.upper,
         "targeted": targeted[order],
+        "in_network": np.array(True),
     }
     return _long_table(times, "gene", np.array(control.system.genes)[order], columns)
 

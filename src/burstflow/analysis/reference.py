@@ -1,6 +1,6 @@
 """The real cells, as predictions are read against them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from burstflow.analysis.cell_types import Labeller, train_labeller
 from burstflow.analysis.novelty import Measured, measured_cells
 from burstflow.analysis.variation import varying_genes
 from burstflow.io.course import TimeCourse
-from burstflow.io.model_file import Fit
+from burstflow.io.model_file import Fit, OutsideGenes
 from burstflow.model.system import System
 
 
@@ -19,10 +19,12 @@ class Reference:
     measured: Measured
     unseen_genes: frozenset[str]
     """Genes that never vary in the data, so that nothing is known of what they regulate."""
+    outside: OutsideGenes | None = None
 
 
 def fitted_reference(system: System, fit: Fit) -> Reference:
-    return make_reference(system, fit.course, fit.inference.hidden.depth, fit.settings.seed)
+    reference = make_reference(system, fit.course, fit.inference.hidden.depth, fit.settings.seed)
+    return replace(reference, outside=fit.outside)
 
 
 def make_reference(system: System, course: TimeCourse, depth: np.ndarray, seed: int) -> Reference:

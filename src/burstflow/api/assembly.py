@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 
+from burstflow.analysis.targets.regulators import fit_outside_genes
 from burstflow.api.fitted import FittedModel
 from burstflow.api.inferring import infer_system
 from burstflow.inference.pipeline import Settings
@@ -17,5 +18,9 @@ def fit_course(
     course: TimeCourse, others: OtherGenes | None, settings: Settings, progress: Progress
 ) -> FittedModel:
     system, inference = infer_system(course, settings, progress)
+    outside = None
+    if others is not None:
+        protein = inference.hidden.protein
+        outside = fit_outside_genes(course, others, protein, settings.seed, progress)
     versions = tuple(f"{name}=={version(name)}" for name in _RECORDED_PACKAGES)
-    return FittedModel(system, Fit(course, settings, inference, versions))
+    return FittedModel(system, Fit(course, settings, inference, versions, outside))

@@ -13,10 +13,21 @@ from burstflow.io.course import TimeCourse
 from burstflow.io.files import Location, read_h5ad
 from burstflow.io.records import from_tree, to_tree
 from burstflow.model.system import System
+from burstflow.model.targets import Targets
 
 FORMAT_VERSION = 1
 _KEY = "burstflow"
 _HIDDEN_LAYERS = ("protein", "activity", "mode")
+
+
+@dataclass(frozen=True)
+class OutsideGenes:
+    """The measured genes that are not in the network, fitted as its targets."""
+
+    explained: tuple[str, ...]
+    fits: Targets | None
+    """Of the explained genes, if there are any."""
+    unexplained: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,7 @@ class Fit:
     inference: Inference
     versions: tuple[str, ...]
     """Of the packages that the result depends on, as `name==version`."""
+    outside: OutsideGenes | None = None
 
 
 def pack_model(adata: ad.AnnData, system: System, fit: Fit | None) -> ad.AnnData:

@@ -1,0 +1,1 @@
+"""Genes outside the network: their regulators, and their response to a perturbation."""

@@ -1,0 +1,1 @@
+"""Genes outside the network, fitted as targets of its fixed proteins."""
