@@ -32,7 +32,7 @@ def planted_mean(adata, source, weight):
 def with_others(model, columns):
     others = OtherGenes(tuple(columns), sparse.csr_array(np.column_stack(list(columns.values()))))
     fit = model.fit
-    outside = fit_outside_genes(fit.course, others, fit.inference.hidden.protein, 0, silent)
+    outside = fit_outside_genes(fit.course, others, fit.inference.hidden, 0, silent)
     return bf.FittedModel(model.system, replace(fit, outside=outside))
 
 

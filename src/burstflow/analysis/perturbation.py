@@ -111,11 +111,13 @@ def predict_perturbation(
         columns = target_changes(others.fits, reference.course, control, population, protocols)
         table = _long_table(times, "gene", np.array(others.explained), columns)
         genes = pd.concat([genes, table.assign(targeted=False, in_network=False)])
+    several = len(reference.course.design.samples) > 1
+    condition = f"{plan} in {system.samples[0].name}" if several else str(plan)
     return Perturbation(
-        condition=str(plan),
+        condition=condition,
         genes=genes.merge(cautions),
         fates=fates.merge(
-            cautions.assign(outside=outside, label_accuracy=accuracy, condition=str(plan))
+            cautions.assign(outside=outside, label_accuracy=accuracy, condition=condition)
         ),
         accuracy=accuracy,
         has_ensemble=count_members(system.ensemble) > 1,

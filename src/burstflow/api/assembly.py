@@ -20,7 +20,6 @@ def fit_course(
     system, inference = infer_system(course, settings, progress)
     outside = None
     if others is not None:
-        protein = inference.hidden.protein
-        outside = fit_outside_genes(course, others, protein, settings.seed, progress)
+        outside = fit_outside_genes(course, others, inference.hidden, settings.seed, progress)
     versions = tuple(f"{name}=={version(name)}" for name in _RECORDED_PACKAGES)
     return FittedModel(system, Fit(course, settings, inference, versions, outside))

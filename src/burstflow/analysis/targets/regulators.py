@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool
 
+from burstflow.analysis.sources import source_levels
 from burstflow.errors import InputError
+from burstflow.inference.hidden import HiddenState
 from burstflow.inference.targets.fitting import fit_targets
 from burstflow.io.course import TimeCourse
 from burstflow.io.model_file import Fit, OutsideGenes
@@ -21,15 +23,13 @@ _COLUMNS = {"source": str, "target": str, "weight": float, "score": float, "alte
 
 
 def fit_outside_genes(
-    course: TimeCourse, others: OtherGenes, protein: np.ndarray, seed: int, progress: Progress
+    course: TimeCourse, others: OtherGenes, hidden: HiddenState, seed: int, progress: Progress
 ) -> OutsideGenes:
     """The depth is the stated one: a hidden factor is fitted to the network's genes alone."""
     design = course.design
-    row = np.searchsorted(design.stimuli.changes, course.clock.hours(course.clock.times))
-    stimuli = design.stimuli.levels[design.sample_index, row[course.time_index]]
     columns, fits = fit_targets(
         others.counts,
-        np.concatenate([stimuli.T, protein]),
+        source_levels(course, hidden),
         course.depth,
         design.sample_index,
         course.time_index,

@@ -8,17 +8,19 @@ from jaxtyping import Bool, Float
 
 from burstflow.arrays import Array
 from burstflow.inference.targets.likelihood import Likelihood, Observed, pick
+from burstflow.model.parameters import select
 from burstflow.model.targets import Explanation, Response, Targets
 
 MOST_REGULATORS = 3
+_FIRST_TRIES = 4
 # A regulator must add this to the log-likelihood, plus the log of the number of sources, plus a
 # share of what the others explain: proteins are estimates, so some misfit is always left.
-_EDGE_COST, _EDGE_SHARE = 5.0, 0.08
+_EDGE_COST, _EDGE_SHARE = 5.0, 0.05
 # Where in a source's range, and how steeply, a gene may switch: the search starts from these.
 _THRESHOLDS, _STEEPNESS = (0.15, 0.4, 0.7), 8.0
 # What a gene's regulators must explain: a gain in log-likelihood, a share of all its change with
 # time, and a spread of its log level that libraries do not have by themselves.
-_SMALLEST_GAIN, _SHARE_OF_COURSE, _SMALLEST_SPREAD = 7.0, 0.5, 0.25
+_SMALLEST_GAIN, _SHARE_OF_COURSE, _SMALLEST_SPREAD = 12.0, 0.5, 0.2
 
 
 @jax.jit
@@ -32,25 +34,30 @@ def explain_genes(
     switches = jax.nn.sigmoid(basal[..., None] + slope[:, None] * cells.inputs)
 
     def explain(gene: Array) -> tuple[Targets, Array]:
-        cautious = Likelihood(gene, cells, jnp.float32(0.1))
-        steady = cautious.steady_mean()
-        cautious = cautious.around(steady).around(steady)
+        rough = Likelihood(gene, cells, jnp.float32(0.1))
+        steady = rough.steady_mean()
+        cautious = rough.around(steady)
         design, residual = cautious.whiten(steady, switches.reshape(-1, len(gene)))
         score = (design @ residual / jnp.sqrt((design**2).sum(axis=1) + 1e-3)).reshape(basal.shape)
 
-        def start(allowed: Array) -> Response:
-            at = jnp.unravel_index(jnp.argmax(jnp.abs(score) * allowed), score.shape)
+        def alone(source: Array) -> tuple[Response, Array]:
+            at = jnp.abs(score[:, source]).argmax(), source
             sign, first = jnp.sign(score[at]), jnp.arange(MOST_REGULATORS) == 0
-            weights = first * sign * slope[at[1]]
-            return Response(first * at[1], weights, sign * basal[at], jnp.float32(0.2))
+            weights = first * sign * slope[source]
+            start = Response(first * source, weights, sign * basal[at], jnp.float32(0.2))
+            return cautious.improve(start)
 
-        everyone = jnp.ones(len(slope), bool)
-        simple, _ = cautious.improve(start(everyone))
-        likelihood = cautious.around(cautious.mean(simple))
-        one = _grow(likelihood, simple, everyone)
+        tried = jnp.argsort(-jnp.abs(score).max(axis=0))[:_FIRST_TRIES]
+        singles, losses = jax.lax.map(alone, tried)
+        likelihood = cautious.around(cautious.mean(select(singles, losses.argmin())))
+
+        def without(barred: Array) -> Explanation:
+            start = select(singles, jnp.where(tried == barred, jnp.inf, losses).argmin())
+            return _grow(likelihood, start, jnp.arange(len(slope)) != barred)
+
+        one = without(jnp.array(-1))
         strength = jnp.abs(one.response.weights) * cells.inputs[one.response.sources].std(axis=1)
-        others = everyone.at[one.response.sources[strength.argmax()]].set(False)
-        other = _grow(likelihood, start(others), others)
+        other = without(one.response.sources[strength.argmax()])
         best, rival = pick(one.gain >= other.gain, (one, other), (other, one))
         return Targets(best, rival), _explains(cautious, likelihood.mean(best.response))
 
@@ -86,8 +93,9 @@ def _grow(likelihood: Likelihood, start: Response, allowed: Array) -> Explanatio
         go_on = pays & (promise.max() > 0.7 * (cost + _EDGE_SHARE * (steady - loss)))
         return now, loss, jnp.where(go_on, slot + 1, MOST_REGULATORS), proposal
 
+    first: State = start, steady, jnp.array(0), start
     response, loss, *_ = jax.lax.while_loop(
-        lambda state: state[2] < MOST_REGULATORS, try_more, (start, steady, jnp.array(0), start)
+        lambda state: state[2] < MOST_REGULATORS, try_more, first
     )
     peak = likelihood.scales(likelihood.shape(response), likelihood.cells.samples)
     gain = steady - loss - cost * (response.weights != 0).sum()
