@@ -8,10 +8,12 @@ from burstflow.errors import BurstflowError, FitError, InputError, OutputError
 if TYPE_CHECKING:
     from burstflow import datasets
     from burstflow.analysis.interventions import Intervention
+    from burstflow.analysis.validation.result import Validation
     from burstflow.api.building import from_weights
     from burstflow.api.fitted import FittedModel
     from burstflow.api.fitting import fit, load
     from burstflow.api.model import Model
+    from burstflow.api.validating import validate
 
 __all__ = [
     "BurstflowError",
@@ -21,10 +23,12 @@ __all__ = [
     "Intervention",
     "Model",
     "OutputError",
+    "Validation",
     "datasets",
     "fit",
     "from_weights",
     "load",
+    "validate",
 ]
 
 # JAX and AnnData take seconds to import, so they wait until a name is first used.
@@ -32,9 +36,11 @@ _HOMES = {
     "FittedModel": "api.fitted",
     "Intervention": "analysis.interventions",
     "Model": "api.model",
+    "Validation": "analysis.validation.result",
     "fit": "api.fitting",
     "from_weights": "api.building",
     "load": "api.fitting",
+    "validate": "api.validating",
 }
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import burstflow as bf
-from burstflow.cli import demo, exporting, fitting, predicting
+from burstflow.cli import demo, exporting, fitting, predicting, validating
 from burstflow.cli.arguments import spread_times
 from burstflow.cli.process import configure_process
 
@@ -22,6 +22,7 @@ for command in (
     predicting.simulate,
     predicting.perturb,
     predicting.screen,
+    validating.validate,
     exporting.export,
 ):
     app.command()(command)

@@ -1,0 +1,98 @@
+"""The distances from the held-out cells of one fold to each prediction of them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from burstflow.analysis.cell_types import Labeller, train_labeller
+from burstflow.analysis.distances import correlation_error, energy_distance, wasserstein_distances
+from burstflow.analysis.replay import replay_experiment
+from burstflow.analysis.validation.baselines import Baselines, Counts, group_index
+from burstflow.analysis.validation.depths import Thinning
+from burstflow.analysis.validation.folds import Fold
+from burstflow.analysis.validation.result import MEASURES, RIVALS
+from burstflow.io.course import TimeCourse
+from burstflow.model.system import System
+
+_SIMULATED_CELLS = 1024
+# Distances are means over several draws of at most this many cells a side.
+_DRAWS, _MOST_CELLS = 12, 256
+_FEWEST_CELLS = 2
+
+
+def score_fold(fold: Fold, systems: Mapping[str, System], thinning: Thinning) -> pd.DataFrame:
+    """A row for each held-out time after the first, and each measure."""
+    rng = np.random.default_rng(fold.seed)
+    labeller = train_labeller(fold.training, fold.seed)
+    seen, held = (thinning.thin(course, rng) for course in (fold.seen, fold.held_out))
+    simulated = {}
+    for name, system in systems.items():
+        thinned = thinning.thin_system(system, fold.training)
+        cells = replay_experiment(thinned, held, _SIMULATED_CELLS, rng)[:, list(held.genes)]
+        simulated[name] = np.split(np.asarray(cells.X), len(held.clock.times))
+    tables = {
+        (fold.kind, time): _score_time(
+            seen, held, time, {name: run[index] for name, run in simulated.items()}, labeller, rng
+        )
+        for index, time in enumerate(held.clock.times)
+        if time > fold.training.clock.times[0]
+    }
+    return pd.concat(tables, names=["held_out", "time", "measure"]).reset_index()
+
+
+def _score_time(
+    seen: TimeCourse,
+    held: TimeCourse,
+    time: float,
+    simulated: Mapping[str, Counts],
+    labeller: Labeller,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """Each rival has as many cells as the floor, since small samples lie further from any other."""
+    seen_now, held_now = (course.clock.times[course.time_index] == time for course in (seen, held))
+    judges, groups = held.counts[held_now], group_index(held)[held_now]
+    real = np.concatenate([judges, seen.counts[seen_now]])
+    n_judges = min(len(judges), len(real) // 2, _MOST_CELLS)
+    n_rivals = min(len(real) - n_judges, _MOST_CELLS)
+    if n_judges < _FEWEST_CELLS:
+        return pd.DataFrame()
+
+    pairs = {}
+    for draw in range(_DRAWS):
+        baselines = Baselines(seen, time, np.resize(rng.permutation(groups), n_rivals), rng)
+        rivals = {
+            **{name: rng.choice(run, n_rivals, replace=False) for name, run in simulated.items()},
+            "nearest_time": baselines.nearest_time(),
+            "transport": baselines.transport(),
+            "unchanging": baselines.unchanging(),
+        }
+        judge = rng.choice(judges, n_judges, replace=False)
+        for name, cells in rivals.items():
+            if cells is not None and len(cells) >= _FEWEST_CELLS:
+                pairs[name, draw] = judge, cells
+        both = rng.choice(real, n_judges + n_rivals, replace=False)
+        pairs["floor", draw] = both[:n_judges], both[n_judges:]
+
+    distances = pd.DataFrame(_distances(list(pairs.values()), labeller), columns=MEASURES)
+    by_rival = distances.groupby(np.array([name for name, _ in pairs]))
+    return by_rival.mean().reindex(RIVALS).T.assign(noise=by_rival.std().loc["floor"])
+
+
+def _distances(pairs: list[tuple[Counts, Counts]], labeller: Labeller) -> list[list[float]]:
+    samples = [cells for pair in pairs for cells in pair]
+    # The forest is slow to call, so it names the cells of all the samples at once.
+    labels = labeller.label(np.concatenate(samples))
+    shares = list(map(labeller.shares, np.split(labels, np.cumsum(list(map(len, samples)))[:-1])))
+    logs = list(map(np.log1p, samples))
+    return [
+        [
+            energy_distance(first, second),
+            wasserstein_distances(first, second).mean(),
+            correlation_error(first, second),
+            np.abs(first_shares - second_shares).sum() / 2,
+        ]
+        for first, second, first_shares, second_shares in zip(
+            logs[::2], logs[1::2], shares[::2], shares[1::2], strict=True
+        )
+    ]

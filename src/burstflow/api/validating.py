@@ -1,0 +1,70 @@
+"""Whether the method predicts cells and times that it has not seen, on the user's own data."""
+
+from dataclasses import replace
+from typing import Unpack
+
+import anndata as ad
+import pandas as pd
+
+from burstflow.analysis.validation.depths import Thinning, even_thinning
+from burstflow.analysis.validation.folds import Fold, held_out_times, make_folds
+from burstflow.analysis.validation.result import Validation, fingerprint
+from burstflow.analysis.validation.scoring import score_fold
+from burstflow.api.fitting import fit_settings
+from burstflow.api.inferring import infer_system
+from burstflow.api.options import Seed, reporting
+from burstflow.defaults import MOST_MODES
+from burstflow.inference.calibration.ensemble import CalibrationSettings
+from burstflow.inference.pipeline import Settings
+from burstflow.io.files import Location
+from burstflow.io.options import ReadOptions, documents_options
+from burstflow.io.reading import make_course, read_study
+from burstflow.progress import Progress, silent
+
+# The default method with one trial from each start, and few members: they are there for error
+# bars, which a validation does not use.
+_REFIT = CalibrationSettings(members=2, empty_penalties=(0.7,), loop_penalties=(1.1,))
+
+
+@documents_options
+def validate(
+    data: ad.AnnData | Location,
+    *,
+    calibrate: bool = True,
+    max_modes: int = MOST_MODES,
+    rng: Seed = 0,
+    progress: bool | Progress = True,
+    **options: Unpack[ReadOptions],
+) -> Validation:
+    """Refit without some cells, and without each inner time, and predict what was left out.
+
+    Args:
+        data: As for `fit`.
+        calibrate: False judges the paper's method alone.
+        max_modes: As for `fit`.
+        rng: A seed or a NumPy generator.
+        progress: Whether to show a bar in a terminal, or a function to report to.
+
+    Raises:
+        InputError: The data or an option cannot be used. This comes before any refit.
+    """
+    settings = replace(
+        fit_settings(calibrate, max_modes, rng), calibration=_REFIT if calibrate else None
+    )
+    study = read_study(data, options)
+    whole = make_course(study)[0]
+    thinning, n_folds = even_thinning(whole), 1 + len(held_out_times(len(study.clock.times)))
+    tables = []
+    with reporting(progress) as report:
+        for done, fold in enumerate(make_folds(study, settings.seed)):
+            report("Refitting without what is held out", done, n_folds)
+            tables.append(run_fold(fold, settings, thinning))
+    table = pd.concat(tables, ignore_index=True)
+    return Validation(table.assign(verdict=Validation(table).verdict, data=fingerprint(whole)))
+
+
+def run_fold(fold: Fold, settings: Settings, thinning: Thinning) -> pd.DataFrame:
+    """A pure function of its arguments, so folds may run anywhere and in any order."""
+    variants = {"model": settings, "no_edges": replace(settings, gene_edges=False)}
+    systems = {name: infer_system(fold.training, own, silent)[0] for name, own in variants.items()}
+    return score_fold(fold, systems, thinning)

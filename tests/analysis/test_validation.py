@@ -1,0 +1,181 @@
+import pickle
+from dataclasses import replace
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import burstflow as bf
+from burstflow.analysis.distances import energy_distance
+from burstflow.analysis.validation import scoring
+from burstflow.analysis.validation.baselines import Baselines
+from burstflow.analysis.validation.depths import even_thinning
+from burstflow.analysis.validation.folds import held_out_times, make_fold, make_folds
+from burstflow.analysis.validation.result import ENERGY, MEASURES, fingerprint, read_validation
+from burstflow.analysis.validation.scoring import score_fold
+from burstflow.api import validating
+from burstflow.cli.main import run
+from burstflow.io.reading import make_course, read_course, read_study
+from burstflow.io.records import to_tree
+from tests.io.test_model_file import assert_same
+
+
+def experiment(means, **obs):
+    """Poisson counts around cells-by-genes means, at four times of equal size."""
+    time = np.repeat([0, 10, 40, 50], len(means) // 4)
+    counts = sparse.csr_array(np.random.default_rng(0).poisson(means))
+    return ad.AnnData(counts, obs=pd.DataFrame({"hours": time, **obs}).rename(index=str))
+
+
+@pytest.fixture
+def known_models(monkeypatch, truth):
+    """In place of refits: the truth, and the truth less its gene-to-gene edges."""
+    bare = bf.from_weights([("stimulus", "g1", 10)], genes=truth.genes, mrna_decay=0.2)
+    monkeypatch.setattr(
+        validating,
+        "infer_system",
+        lambda course, settings, _: ((truth if settings.gene_edges else bare).system, None),
+    )
+    monkeypatch.setattr(scoring, "_DRAWS", 4)
+
+
+def test_the_true_model_is_at_the_floor_and_the_file_gives_back_the_verdict(
+    known_models, course, tmp_path, capsys
+):
+    data = course[course.obs["time"].isin([0, 12, 36, 96])].copy()
+    data.write_h5ad(tmp_path / "data.h5ad")
+    with pytest.raises(SystemExit, match=r"^0$"):
+        run(["validate", str(tmp_path / "data.h5ad"), "--out", str(tmp_path)])
+    result = read_validation(tmp_path / "validation.csv")
+    assert result.verdict == "good"
+    assert set(result.table["verdict"]) == {"good"}
+    assert capsys.readouterr().out.endswith(f"{result}\n")
+    assert set(result.table["data"]) == {fingerprint(read_course(data, {}))}
+    judged = result.table.groupby("held_out")["time"].agg(set).to_dict()
+    assert judged == {"cells": {12, 36, 96}, "time": {12, 36}}
+    marginals = result.summary.loc["time", "marginals"]
+    assert marginals["model"] == pytest.approx(marginals["floor"], rel=0.3)
+    assert marginals["floor"] < marginals["nearest_time"] / 2
+
+
+def test_shuffled_times_are_bad_whatever_the_model_and_the_exit_code_is_still_0(
+    known_models, course, tmp_path, capsys
+):
+    course.obs["time"] = np.random.default_rng(0).choice([0, 24, 96], course.n_obs)
+    course.write_h5ad(tmp_path / "data.h5ad")
+    with pytest.raises(SystemExit, match=r"^0$"):
+        run(["validate", str(tmp_path / "data.h5ad"), "--out", str(tmp_path)])
+    assert "no course to learn from" in capsys.readouterr().out
+    assert read_validation(tmp_path / "validation.csv").verdict == "bad"
+
+
+def test_two_times_are_refitted_and_judged_on_cells_alone(course):
+    result = bf.validate(course[course.obs["time"].isin([0, 24])], calibrate=False)
+    assert list(result.table["measure"]) == list(MEASURES)
+    assert result.table[["model", "no_edges", "floor"]].notna().all(axis=None)
+    assert result.table["transport"].isna().all()
+
+
+@pytest.mark.parametrize("kind", ["cells", "time"])
+def test_nothing_held_out_reaches_gene_choice_the_refits_or_the_forest(kind, monkeypatch):
+    means = np.ones((240, 1000))
+    means[:, :6] = np.repeat([1, 3, 6, 9], 60)[:, None]
+    names = np.arange(240).astype(str)
+    held = np.arange(240) % 4 == 0 if kind == "cells" else np.arange(240) // 60 == 2
+    clean, spoilt = (experiment(means, cell_type=["a", "b"] * 120) for _ in range(2))
+    spoilt.X = spoilt.X + sparse.csr_array(np.outer(held, 50 * (np.arange(1000) % 50 == 10)))
+    spoilt.obs["cell_type"] = np.where(held, "c", spoilt.obs["cell_type"])
+    assert read_course(clean, {}).genes != read_course(spoilt, {}).genes
+
+    class ForestReachedError(Exception):
+        pass
+
+    def refit(course, *_):
+        learnt_from.append(course)
+        return None, None
+
+    def train_forest(course, _):
+        learnt_from.append(course)
+        raise ForestReachedError
+
+    learnt_from = []
+    monkeypatch.setattr(validating, "infer_system", refit)
+    monkeypatch.setattr(scoring, "train_labeller", train_forest)
+    for data in clean, spoilt:
+        study = read_study(data, {})
+        fold = make_fold(study, kind, np.isin(study.cell_names, names[held]), seed=0)
+        assert set(fold.held_out.cell_names) == set(names[held])
+        with pytest.raises(ForestReachedError):
+            validating.run_fold(fold, validating.Settings(0, None), even_thinning(fold.seen))
+    assert len(learnt_from) == 6
+    for course in learnt_from:
+        assert_same(*(to_tree(replace(one, notes=())) for one in (course, learnt_from[0])))
+
+
+def test_a_fold_can_be_sent_away_and_ignores_the_order_of_the_file(course, truth):
+    def score(data):
+        study = read_study(data[data.obs["time"].isin([0, 36])], {})
+        task = next(make_folds(study, 0)), even_thinning(make_course(study)[0])
+        fold, thinning = pickle.loads(pickle.dumps(task))
+        return score_fold(fold, {"model": truth.system}, thinning)
+
+    pd.testing.assert_frame_equal(score(course), score(course[::-1, ::-1]))
+
+
+def test_a_deeper_library_is_not_taken_for_a_change(truth):
+    depth = np.repeat([1.0, 4, 2, 8], 200)
+    course = read_course(experiment(np.outer(depth, [3, 9]), depth=depth), {})
+    thinning = even_thinning(course)
+    thinned = thinning.thin(course, np.random.default_rng(0))
+    for span in course.spans:
+        np.testing.assert_allclose(thinned.counts[span].mean(axis=0), [3, 9], rtol=0.12)
+    np.testing.assert_allclose(thinning.thin_system(truth.system, course).depths, 1 / 3.75, 1e-5)
+
+
+def test_transport_finds_a_steady_drift_and_baselines_keep_to_the_wanted_groups():
+    time, branch = np.repeat([0, 10, 40, 50], 400), np.arange(1600) % 2
+    course = read_course(experiment(np.column_stack([5 + time, 1 + 30 * branch])), {})
+    real, rng = np.log1p(course.counts[course.spans[1]]), np.random.default_rng(0)
+    baselines = Baselines(course, 10, np.zeros(300, int), rng)
+    assert energy_distance(real, np.log1p(baselines.transport())) < 0.02
+    assert baselines.nearest_time()[:, 0].mean() == pytest.approx(5, rel=0.1)
+
+    sample = (course.counts[:, 1] > 10).astype(int)
+    design = replace(course.design, samples=("low", "high"), sample_index=sample)
+    matched = Baselines(replace(course, design=design), 10, np.repeat([0, 1], [20, 80]), rng)
+    assert (matched.unchanging()[:, 1] > 10).sum() == 80
+
+
+def test_a_long_course_holds_out_a_few_times_from_end_to_end():
+    assert list(held_out_times(2)) == []
+    assert list(held_out_times(10)) == list(range(1, 9))
+    assert list(held_out_times(39)) == [1, 6, 11, 16, 22, 27, 32, 37]
+
+
+@pytest.mark.parametrize(
+    ("change", "verdict", "ground"),
+    [
+        ({}, "good", "accounts for 90%"),
+        ({"model": 0.4, "nearest_time": 0.5}, "mixed", "at least 70%"),
+        ({"no_edges": 0.1}, "mixed", "without gene-to-gene edges, so"),
+        ({"nearest_time": 0.05}, "mixed", "less well than the nearest"),
+        ({"model": 0.8}, "bad", "accounts for 20%"),
+        ({"noise": 0.5}, "bad", "no course"),
+        ({"model": 0, "unchanging": 0, "noise": 0}, "bad", "no course"),
+    ],
+)
+def test_the_verdict_follows_from_the_distances(change, verdict, ground):
+    row = {"model": 0.1, "floor": 0, "no_edges": 0.6, "nearest_time": 0.3, "transport": 0.1}
+    row |= {"unchanging": 1, "noise": 0.02, "measure": ENERGY, "time": 6} | change
+    result = bf.Validation(pd.DataFrame([row | {"held_out": kind} for kind in ("cells", "time")]))
+    assert result.verdict == verdict
+    assert ground in " ".join(result.explanation)
+
+
+@pytest.mark.parametrize("text", ["", "source,target\na,b\n", "time\nsoon\n"])
+def test_another_file_is_not_read_as_a_validation(text, tmp_path):
+    (path := tmp_path / "validation.csv").write_text(text)
+    with pytest.raises(bf.InputError, match="not a validation"):
+        read_validation(path)
