@@ -1,7 +1,8 @@
 """How near a free simulation comes to the cells that the model was fitted on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+import anndata as ad
 import numpy as np
 import pandas as pd
 
@@ -35,6 +36,8 @@ class FitQuality:
     """A row for each measure."""
     genes: pd.DataFrame
     """Each gene's Wasserstein distance, worst first, and whether the gene is `reproduced`."""
+    simulation: ad.AnnData = field(repr=False)
+    """The cells that were judged."""
 
     @property
     def failed_genes(self) -> list[str]:
@@ -65,7 +68,9 @@ def assess_fit(
     table = pd.DataFrame(genes, index=simulation.var_names)
     excess = table["model"] - (_FAILING_RATIO * table["floor"] + _FAILING_MARGIN)
     table["reproduced"] = excess <= 0
-    return FitQuality(pd.DataFrame(distances), table.iloc[np.argsort(-excess.to_numpy())])
+    return FitQuality(
+        pd.DataFrame(distances), table.iloc[np.argsort(-excess.to_numpy())], simulation
+    )
 
 
 def compare_courses(first: list[Sample], second: list[Sample]) -> tuple[pd.Series, np.ndarray]:
