@@ -4,12 +4,23 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+
+class UnitMap(Protocol):
+    """Runs the units of a long job, as `thread_map` does, but perhaps on a cluster or from disk.
+
+    So `work` must be importable and pure, and its tasks fit to be pickled.
+    """
+
+    def __call__(
+        self, work: Callable[[Task], Result], tasks: Iterable[Task], /
+    ) -> Iterator[Result]: ...
 
 
 def allowed_cores() -> int:

@@ -24,13 +24,10 @@ class Labeller:
     real: Int[np.ndarray, " cells"]
     """Each real cell's place among the types."""
     predicted: Int[np.ndarray, " cells"]
-    """The label of each real cell by the trees that did not see it."""
+    """The label of each training cell by the trees that did not see it."""
+    accuracy: float
     from_clusters: bool
     forest: "RandomForestClassifier"
-
-    @property
-    def accuracy(self) -> float:
-        return float((self.predicted == self.real).mean())
 
     def shares(
         self, labels: Int[np.ndarray, "*groups cells"]
@@ -52,18 +49,19 @@ def train_labeller(course: TimeCourse, seed: int) -> Labeller:
     from sklearn.ensemble import RandomForestClassifier
 
     rng = np.random.default_rng(seed)
-    features = np.log1p(course.counts, dtype=np.float32)
-    training = rng.permutation(len(features))[:_MOST_TRAINING_CELLS]
     types, real = np.unique(name_cells(course, seed), return_inverse=True)
+    training = np.sort(rng.permutation(len(real))[:_MOST_TRAINING_CELLS])
     forest = RandomForestClassifier(
         _TREES, oob_score=True, n_jobs=allowed_cores(), random_state=int(rng.integers(2**31))
     )
-    forest.fit(features[training], real[training])
+    forest.fit(np.log1p(course.counts[training], dtype=np.float32), real[training])
     # Threads would add up the trees' votes in a varying order, and so break ties at random.
     forest.set_params(n_jobs=1)
-    predicted = forest.predict(features)
-    predicted[training] = forest.classes_[forest.oob_decision_function_.argmax(axis=1)]
-    return Labeller(tuple(types.tolist()), real, predicted, course.cell_types is None, forest)
+    predicted = forest.classes_[forest.oob_decision_function_.argmax(axis=1)]
+    from_clusters = course.cell_types is None
+    return Labeller(
+        tuple(types.tolist()), real, predicted, forest.oob_score_, from_clusters, forest
+    )
 
 
 def name_cells(course: TimeCourse, seed: int) -> np.ndarray:

@@ -8,7 +8,9 @@ from typing import TypedDict, cast, get_args
 import numpy as np
 
 from burstflow.analysis.schedules import Schedule, StimulusChange, read_schedules
+from burstflow.analysis.targets.regulators import refuse_outside_genes
 from burstflow.errors import InputError
+from burstflow.io.model_file import OutsideGenes
 from burstflow.io.names import listing, locate
 from burstflow.model.conditions import Kind, Protocol, perturbed
 from burstflow.model.system import System
@@ -79,7 +81,9 @@ class Plan:
         return " + ".join([*map(str, self.interventions), *changes]) or "wild type"
 
 
-def make_plan(system: System, options: PerturbationOptions, until: float) -> Plan:
+def make_plan(
+    system: System, options: PerturbationOptions, until: float, outside: OutsideGenes | None = None
+) -> Plan:
     """Gather the keywords, and check them against the model and the last recorded time."""
     if unknown := options.keys() - PerturbationOptions.__annotations__.keys():
         raise TypeError(f"Unexpected keyword: {listing(sorted(unknown))}.")
@@ -104,6 +108,7 @@ def make_plan(system: System, options: PerturbationOptions, until: float) -> Pla
     interventions = tuple(
         dict.fromkeys([*named, *([own] if isinstance(own, Intervention) else own)])
     )
+    refuse_outside_genes([one.gene for one in interventions], outside)
     _check_interventions(system, interventions)
     plan = Plan(interventions, read_schedules(system, options.get("stimulus")))
     starts = [one.start for one in interventions] + [change.time for change in plan.stimulus]

@@ -1,6 +1,7 @@
 """The knock-out and the over-expression of every gene, ranked."""
 
-from collections.abc import Set
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,56 +11,74 @@ from burstflow.analysis.intervals import estimate_mean
 from burstflow.analysis.interventions import Intervention, Plan, make_protocols
 from burstflow.analysis.novelty import EXTRAPOLATED_SHARE
 from burstflow.analysis.pair_search import shortlist_pairs
-from burstflow.analysis.paired import Control, run_control, single_gene_control
+from burstflow.analysis.paired import Control, Counts, run_control, single_gene_control
 from burstflow.analysis.reference import Reference
 from burstflow.io.names import locate
 from burstflow.model.conditions import Kind
 from burstflow.model.system import System
-from burstflow.progress import Progress, silent
+from burstflow.parallel import UnitMap
+from burstflow.progress import Progress
 
 _KINDS: tuple[Kind, ...] = ("ko", "oe")
+_STAGE = "Simulating each condition"
 
 Row = dict[str, object]
 
 
+@dataclass(frozen=True)
+class ScreenRequest:
+    genes: tuple[str, ...]
+    target: str | None
+    pairs: bool
+    time: float
+    n_cells: int
+    seed: int
+
+
 def run_screen(
-    system: System,
-    reference: Reference,
-    genes: Set[str],
-    target: str | None,
-    pairs: bool,
-    time: float,
-    n_cells: int,
-    seed: int,
-    progress: Progress = silent,
+    system: System, reference: Reference, request: ScreenRequest, progress: Progress, units: UnitMap
 ) -> pd.DataFrame:
-    labeller, hours = reference.labeller, system.clock.hours([time])
+    target, seed, labeller = request.target, request.seed, reference.labeller
     gauge = Gauge(labeller, None if target is None else locate(target, labeller.types, "cell type"))
-    singles = [Intervention(gene, kind) for gene in sorted(genes) for kind in _KINDS]
-    shortlist = shortlist_pairs(system, singles, gauge, hours[0], seed, progress) if pairs else []
+    hours = system.clock.hours([request.time])
+    singles = [Intervention(gene, kind) for gene in request.genes for kind in _KINDS]
+    shortlist = (
+        shortlist_pairs(system, singles, gauge, hours[0], seed, progress) if request.pairs else []
+    )
     plans = [Plan((single,)) for single in singles] + [Plan(pair) for pair in shortlist]
 
-    control = run_control(system, make_protocols(system, Plan())[0], hours, n_cells, seed)
+    control = run_control(system, make_protocols(system, Plan())[0], hours, request.n_cells, seed)
     baseline = gauge.read(control.counts[0])
     paired = {single for pair in shortlist for single in pair}
     alone: dict[Intervention, Changes] = {}
     rows: list[Row] = []
-    for plan in plans:
-        progress("Simulating each condition", len(rows), len(plans))
-        row, changes = _try(plan, control, baseline, gauge, reference)
+    progress(_STAGE, 0, len(plans))
+    for plan, (counts,) in zip(plans, units(partial(_simulate, control), plans), strict=True):
+        row, changes = _try(plan, counts, control, baseline, gauge, reference)
         first, *others = plan.interventions
         if others:
             row |= _pair_columns(plan, (changes, alone[first], alone[others[0]]), control, gauge)
         elif first in paired:
             alone[first] = changes
         rows.append(row)
-    return _ranked(pd.DataFrame(rows).assign(time=time, **{"target": target} if target else {}))
+        progress(_STAGE, len(rows), len(plans))
+    return _ranked(
+        pd.DataFrame(rows).assign(time=request.time, **{"target": target} if target else {})
+    )
+
+
+def _simulate(control: Control, plan: Plan) -> list[Counts]:
+    return [control.counts_under(make_protocols(control.system, plan)[1])]
 
 
 def _try(
-    plan: Plan, control: Control, baseline: Changes, gauge: Gauge, reference: Reference
+    plan: Plan,
+    counts: Counts,
+    control: Control,
+    baseline: Changes,
+    gauge: Gauge,
+    reference: Reference,
 ) -> tuple[Row, Changes]:
-    counts = control.counts_under(make_protocols(control.system, plan)[1])
     targeted, changes = plan.targeted(control.system), gauge.read(counts[0]) - baseline
     effect = estimate_mean(
         gauge.effect(gauge.without(changes, targeted)), control.population.member

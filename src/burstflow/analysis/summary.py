@@ -36,6 +36,11 @@ def _fit_lines(fit: Fit) -> list[str]:
             lines.append(
                 "The rates are fast for so long a course, so calibration's steps were coarse."
             )
+    if (outside := fit.outside) is not None:
+        lines.append(
+            f"Of the genes outside the network, {len(outside.explained):,} have regulators in it, "
+            f"and {len(outside.unexplained):,} have none."
+        )
     if (unsolved := 1 - fit.inference.hidden.transport_converged) > 0:
         lines.append(f"{unsolved:.0%} of the final transport problems did not converge.")
     return lines

@@ -15,12 +15,14 @@ from burstflow.analysis.cell_types import name_cells
 from burstflow.analysis.edges import edge_table
 from burstflow.analysis.export import fitted_adata
 from burstflow.analysis.fates import couplings_by_gap, fate_probabilities, trace
+from burstflow.analysis.interventions import PerturbationOptions, Plan, make_plan
 from burstflow.analysis.overview import Overview, overview
 from burstflow.analysis.quality import FitQuality, assess_fit
 from burstflow.analysis.reference import Reference, fitted_reference
 from burstflow.analysis.replay import replay_experiment
 from burstflow.analysis.simulation import check_request
 from burstflow.analysis.summary import summarise
+from burstflow.analysis.targets.regulators import target_edge_table
 from burstflow.api.model import Model
 from burstflow.api.options import Seed, generator_from, reporting
 from burstflow.errors import InputError
@@ -57,6 +59,10 @@ class FittedModel(Model):
             in_prior: Whether the prior network lists the edge. Only with a prior.
         """
         return edge_table(self.system, self.fit)
+
+    def target_edges(self) -> pd.DataFrame:
+        """The regulators of the measured genes outside the network, best first."""
+        return target_edge_table(self.fit)
 
     def quality(self, *, rng: Seed = 0, progress: bool | Progress = True) -> FitQuality:
         """Simulate freely, and measure the distance to the real cells beside its floor."""
@@ -127,6 +133,9 @@ class FittedModel(Model):
     @cached_property
     def _reference(self) -> Reference:
         return fitted_reference(self.system, self.fit)
+
+    def _plan(self, options: PerturbationOptions, until: float) -> Plan:
+        return make_plan(self.system, options, until, self.fit.outside)
 
     def _overview(self) -> Overview:
         return overview("FittedModel", self.system, self.edges(), self.fit)

@@ -9,6 +9,7 @@ from burstflow.inference.snapshots import depth_quantiles
 from burstflow.io.course import TimeCourse
 from burstflow.io.groups import experiment_of, sample_protocol
 from burstflow.model.system import Sample, System
+from burstflow.parallel import UnitMap, thread_map
 from burstflow.progress import Progress
 
 _DEPTH_QUANTILES = 200
@@ -16,11 +17,11 @@ _TYPICAL_CELLS = 128
 
 
 def infer_system(
-    course: TimeCourse, settings: Settings, progress: Progress
+    course: TimeCourse, settings: Settings, progress: Progress, units: UnitMap = thread_map
 ) -> tuple[System, Inference]:
     design, experiment = course.design, experiment_of(course)
     parameters, batches, inference = infer(
-        experiment, _beliefs(course, settings), settings, progress
+        experiment, _beliefs(course, settings), settings, progress, units
     )
     samples = tuple(
         Sample(

@@ -14,19 +14,22 @@ from numpy.typing import ArrayLike
 from burstflow import defaults
 from burstflow.analysis.edges import edge_table
 from burstflow.analysis.export import gene_table, network_adata
-from burstflow.analysis.interventions import PerturbationOptions, make_plan, make_protocols
+from burstflow.analysis.interventions import PerturbationOptions, Plan, make_plan, make_protocols
 from burstflow.analysis.overview import Overview, overview
 from burstflow.analysis.perturbation import Perturbation, predict_perturbation
 from burstflow.analysis.reference import Reference, make_reference
-from burstflow.analysis.screen import run_screen
+from burstflow.analysis.screen import ScreenRequest, run_screen
 from burstflow.analysis.simulation import check_request, simulate_experiment
 from burstflow.api.options import Seed, generator_from, reporting, seed_from
+from burstflow.api.running import Cluster, running
 from burstflow.errors import InputError
+from burstflow.io.exports import export_writer
 from burstflow.io.files import Location
 from burstflow.io.model_file import pack_model
 from burstflow.io.names import locate
 from burstflow.io.outputs import h5ad_writer, write_outputs
 from burstflow.io.reading import ReadOptions, read_course
+from burstflow.io.records import to_tree
 from burstflow.model.population import Method
 from burstflow.model.system import System
 from burstflow.progress import Progress
@@ -106,7 +109,7 @@ class Model:
         locate(method, get_args(Method), "method")
         system = self._system_of(sample)
         recorded = check_request(system, times, n_cells)
-        plan = make_plan(system, perturbation, until=recorded[-1])
+        plan = self._plan(perturbation, until=recorded[-1])
         _, protocol = make_protocols(system, plan)
         with reporting(progress) as report:
             simulation = simulate_experiment(
@@ -134,7 +137,7 @@ class Model:
         """
         system = self._system_of(sample)
         recorded = check_request(system, times, n_cells, _FEWEST_COMPARED_CELLS)
-        plan = make_plan(system, perturbation, until=recorded[-1])
+        plan = self._plan(perturbation, until=recorded[-1])
         if not (plan.interventions or plan.stimulus):
             raise InputError("Name something to perturb, as with --ko GENE (ko=) or --oe (oe=).")
         with reporting(progress) as report:
@@ -153,6 +156,8 @@ class Model:
         sample: str | None = None,
         rng: Seed = 0,
         progress: bool | Progress = True,
+        cluster: Cluster | None = None,
+        checkpoint: Location | None = None,
     ) -> pd.DataFrame:
         """Rank the knock-out and the over-expression of every gene.
 
@@ -164,26 +169,25 @@ class Model:
             time: When to read the effect. By default, the last measured time.
             n_cells: Cells for each condition.
             sample: As for `simulate`.
+            cluster: A dask client, or a scheduler's address, to run the conditions on.
+            checkpoint: A folder that keeps each finished condition, for a second call to resume.
         """
         wanted = self.times[-1] if time is None else time
         (read_at,) = check_request(self.system, [wanted], n_cells, _FEWEST_COMPARED_CELLS)
-        tried = make_plan(
-            self.system, {"ko": self.genes if genes is None else genes}, until=np.inf
-        ).genes
+        system, seed = self._system_of(sample), seed_from(rng)
+        tried = self._plan({"ko": self.genes if genes is None else genes}, until=np.inf).genes
         if read_at == self.times[0] or len(tried) < 1 + pairs:
             raise InputError("A screen needs a time after the first, and a gene (two for pairs).")
-        with reporting(progress) as report:
-            return run_screen(
-                self._system_of(sample),
-                self._reference,
-                tried,
-                target,
-                pairs,
-                read_at,
-                n_cells,
-                seed_from(rng),
-                report,
-            )
+        request = ScreenRequest(tuple(sorted(tried)), target, pairs, read_at, n_cells, seed)
+        inputs = to_tree(system), to_tree(request)
+        with reporting(progress) as report, running(cluster, checkpoint, inputs) as units:
+            return run_screen(system, self._reference, request, report, units)
+
+    def export(self, path: Location, format: str | None = None, *, overwrite: bool = False) -> None:
+        """Write the network as `"beeline"` or `"graphml"`. By default, its suffix tells."""
+        file = Path(path).expanduser()
+        writer = export_writer(self.edges(), self.system.stimuli, file, format)
+        write_outputs({file: writer}, overwrite)
 
     def to_adata(self) -> ad.AnnData:
         """The genes' kinetics in `var`, and the weights in `varp`, with regulators in rows."""
@@ -196,6 +200,9 @@ class Model:
     def to_saved(self) -> ad.AnnData:
         """The AnnData that `save` writes."""
         return pack_model(self.to_adata(), self.system, None)
+
+    def _plan(self, options: PerturbationOptions, until: float) -> Plan:
+        return make_plan(self.system, options, until)
 
     def _system_of(self, sample: str | None) -> System:
         return self.system.for_sample(

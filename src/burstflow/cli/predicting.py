@@ -9,6 +9,7 @@ import burstflow as bf
 from burstflow import defaults
 from burstflow.cli import arguments as arg
 from burstflow.cli.process import progress_display
+from burstflow.cli.running import Scheduler, checkpoint_in
 
 if TYPE_CHECKING:
     from burstflow.analysis.interventions import PerturbationOptions
@@ -95,23 +96,27 @@ def screen(
     cells: Annotated[int, Option(help="Cells for each condition.")] = defaults.SCREENED_CELLS,
     sample: Sample = None,
     seed: arg.Seed = 0,
+    cluster: Scheduler = None,
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Rank perturbations of every gene, and write screen.csv."""
     from burstflow.io.outputs import check_outputs, csv_writer, write_outputs
 
     check_outputs([path := out / "screen.csv"], overwrite, inputs=[model])
-    table = bf.load(model).screen(
-        target,
-        pairs=pairs,
-        genes=gene,
-        time=time,
-        n_cells=cells,
-        sample=sample,
-        rng=seed,
-        progress=progress_display(),
-    )
-    write_outputs({path: csv_writer(table)}, overwrite)
+    with checkpoint_in(out, "screen") as checkpoint:
+        table = bf.load(model).screen(
+            target,
+            pairs=pairs,
+            genes=gene,
+            time=time,
+            n_cells=cells,
+            sample=sample,
+            rng=seed,
+            progress=progress_display(),
+            cluster=cluster,
+            checkpoint=checkpoint,
+        )
+        write_outputs({path: csv_writer(table)}, overwrite)
     shown = table.filter(
         ["condition", "effect", "lower", "upper", "synergy", "extrapolated", "unknown"]
     )

@@ -13,6 +13,8 @@ _DEEPEST_DISCOUNT = 0.1
 # A prior's record counts as if it also had this much weight on edges that it only guessed.
 _GUESSED_WEIGHT = 10.0
 _DISCOUNT_POWER = 1.3
+# The share of the discount, on the log scale, that is charged to the other edges instead.
+_SURCHARGE = 0.4
 
 
 class EdgeBeliefs(eqx.Module):
@@ -27,9 +29,15 @@ class EdgeBeliefs(eqx.Module):
     def factors(
         self, edges: Float[Array, "layers sources targets"], heading: Array
     ) -> Float[Array, "layers sources targets"]:
-        """On the penalty of edges with the signs of `heading`. The prior never raises one."""
+        """On the penalty of edges with the signs of `heading`.
+
+        The better the prior proves, the cheaper its edges, and the dearer others between genes.
+        """
         listed = self.strength * (heading * self.sign >= 0)
-        return self.cost * self._earned_discount(edges) ** listed
+        n_sources, n_genes = self.cost.shape
+        is_gene = (jnp.arange(n_sources) >= n_sources - n_genes)[:, None]
+        is_rival = is_gene & ~jnp.eye(n_sources, n_genes, n_genes - n_sources, dtype=bool)
+        return self.cost * self._earned_discount(edges) ** (listed - _SURCHARGE * is_rival)
 
     def _earned_discount(self, edges: Float[Array, "layers sources targets"]) -> Float[Array, ""]:
         """Deeper, the more the network's weight gathers on the prior's edges beyond chance."""

@@ -31,7 +31,8 @@ from burstflow.inference.paper import finish_by_rates, first_batch
 from burstflow.inference.snapshots import Experiment, hold_out
 from burstflow.model.ensemble import Batch, mean_member
 from burstflow.model.parameters import Kinetics, Parameters, count_modes, stack
-from burstflow.progress import Progress, silent
+from burstflow.parallel import UnitMap
+from burstflow.progress import Progress
 
 # More cells of one time than these barely change the mixture or the loop's network.
 _LOOP_CELLS = 512
@@ -67,13 +68,15 @@ class Result(NamedTuple):
 
 
 def infer(
-    experiment: Experiment, beliefs: Beliefs, settings: Settings, progress: Progress = silent
+    experiment: Experiment, beliefs: Beliefs, settings: Settings, progress: Progress, units: UnitMap
 ) -> Result:
     rng = np.random.default_rng(settings.seed)
     progress("Fitting each gene's modes", 0, 1)
     if settings.calibration is None:
         return _by_the_paper(experiment, beliefs, settings, rng, progress)
-    return _by_calibration(experiment, beliefs, settings, settings.calibration, rng, progress)
+    return _by_calibration(
+        experiment, beliefs, settings, settings.calibration, rng, progress, units
+    )
 
 
 def _by_the_paper(
@@ -110,12 +113,13 @@ def _by_calibration(
     effort: CalibrationSettings,
     rng: np.random.Generator,
     progress: Progress,
+    units: UnitMap,
 ) -> Result:
     training, held_out = hold_out(experiment, HELD_OUT_SHARE, rng)
     panel = sample_panel(training, _LOOP_CELLS, rng)
     mixture = choose_modes(panel, settings.most_modes)
     anchor = make_anchor(mixture, beliefs, panel, experiment.own_basal)
-    calibrator = Calibrator(anchor, effort, rng, progress)
+    calibrator = Calibrator(anchor, effort, rng, progress, units)
     try_start = partial(calibrator.try_start, training, held_out)
     start = without_edges(anchor, len(experiment.times))
     trials = try_start(start, effort.empty_penalties, 0, "Calibrating from no edges")

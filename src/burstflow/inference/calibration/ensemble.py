@@ -22,6 +22,7 @@ from burstflow.inference.calibration.unknowns import Unknowns
 from burstflow.inference.panel import sample_panel
 from burstflow.inference.snapshots import Experiment
 from burstflow.model.ensemble import normal_scores
+from burstflow.parallel import UnitMap
 from burstflow.progress import Progress
 
 # Each member's penalty on each edge is multiplied by a log-normal number of this spread. Where the
@@ -72,6 +73,7 @@ class Calibrator:
     settings: CalibrationSettings
     rng: np.random.Generator
     progress: Progress
+    units: UnitMap
 
     def try_start(
         self,
@@ -93,7 +95,7 @@ class Calibrator:
             for penalty in penalties
         ]
         descents = descend_all(
-            runs, problem, self.settings.trial_steps, self.rng, self.progress, stage
+            runs, problem, self.settings.trial_steps, self.rng, self.progress, stage, self.units
         )
         return [
             Trial(penalty, float(descent.score), Solution(descent.unknowns, problem))
@@ -130,6 +132,7 @@ class Calibrator:
             self.rng,
             self.progress,
             "Calibrating the ensemble",
+            self.units,
         )
 
         kept = np.isfinite(_losses(fits))

@@ -1,6 +1,7 @@
 """Setting up the calibration of one time course, and running many descents on it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import jax
 import numpy as np
@@ -18,7 +19,7 @@ from burstflow.inference.start import draw_first_mrna
 from burstflow.model.ensemble import Batch
 from burstflow.model.parameters import Parameters, select, stack
 from burstflow.model.stepped import noise_pool
-from burstflow.parallel import thread_map
+from burstflow.parallel import UnitMap
 from burstflow.progress import Progress
 
 # The particles' covariance must be well determined, so they stay well above the genes.
@@ -76,25 +77,28 @@ def descend_all(
     rng: np.random.Generator,
     progress: Progress,
     stage: str,
+    units: UnitMap,
 ) -> list[Descent]:
     """A run that diverges comes back with an infinite score."""
     n_groups = len(problem.arms.stated_depth)
     n_steps = int(n_steps * min(n_groups**0.5, _MOST_EFFORT))
-
-    def finish(task: tuple[Run, int]) -> Descent:
-        run, seed = task
-        descent = jax.device_get(
-            descend(run.start, problem, run.training, run.judging, run.penalty, n_steps, seed)
-        )
-        is_finite = all(np.isfinite(array).all() for array in jax.tree.leaves(descent))
-        return descent if is_finite else Descent(run.start, np.array(np.inf))
-
+    tasks = zip(runs, rng.integers(2**31, size=len(runs)), strict=True)
     progress(stage, 0, len(runs))
     finished = []
-    for descent in thread_map(finish, zip(runs, rng.integers(2**31, size=len(runs)), strict=True)):
-        finished.append(descent)
+    for run, arrays in zip(runs, units(partial(_finish, problem, n_steps), tasks), strict=True):
+        failed = Descent(run.start, np.array(np.inf))
+        is_finite = all(np.isfinite(array).all() for array in arrays)
+        finished.append(
+            jax.tree.unflatten(jax.tree.structure(failed), arrays) if is_finite else failed
+        )
         progress(stage, len(finished), len(runs))
     return finished
+
+
+def _finish(problem: Problem, n_steps: int, task: tuple[Run, int]) -> list[np.ndarray]:
+    run, seed = task
+    descent = descend(run.start, problem, run.training, run.judging, run.penalty, n_steps, seed)
+    return jax.tree.leaves(jax.device_get(descent))
 
 
 @dataclass(frozen=True)
