@@ -8,6 +8,7 @@ import pytest
 
 import burstflow as bf
 from burstflow.cli.main import run
+from burstflow.io.options import ReadOptions
 
 
 @pytest.fixture
@@ -34,6 +35,34 @@ def test_fit_writes_what_python_returns(command, paper_fit):
         pd.read_csv("results/edges.csv", keep_default_na=False), paper_fit.edges()
     )
     pd.testing.assert_frame_equal(bf.load("results/model.h5ad").edges(), paper_fit.edges())
+
+
+def test_a_projects_listed_conditions_are_predicted(command, tmp_path, paper_fit):
+    (data := tmp_path / "project/Data").mkdir(parents=True)
+    (tmp_path / "data.h5ad").rename(data / "data.h5ad")
+    (data / "KO_OV_list.txt").write_text("KO\tOV\nG1\t0\n")
+    assert command("fit project --out results --no-calibrate")[0] == 0
+    found = pd.read_csv("results/conditions_fates.csv")
+    assert set(found.pop("condition")) == {"ko g1"}
+    pd.testing.assert_frame_equal(found, paper_fit.perturb(ko="g1").fates)
+    reasons = pd.read_csv("results/network_genes.csv")["reason"].tolist()
+    assert reasons == ["in a condition to predict"] + ["in the panel"] * 3
+
+
+def test_export_writes_the_models_edges(command, paper_fit):
+    assert command("export model.h5ad --out edges.txt --format beeline")[0] == 0
+    best = paper_fit.edges().query("source != 'stimulus'").iloc[0]
+    first = pd.read_csv("edges.txt", sep="\t").iloc[0].tolist()
+    assert first == [best["source"], best["target"], pytest.approx(best["score"])]
+
+
+def test_every_data_option_is_on_the_command_line_and_documented(command, course):
+    _, output = command("fit --help")
+    for name in ReadOptions.__annotations__:
+        assert f"--{name.replace('_', '-')} " in output
+        assert f"    {name}: " in bf.fit.__doc__
+    with pytest.raises(bf.InputError, match="Did you mean 'time_unit'"):
+        bf.fit(course, time_units="h")
 
 
 @pytest.mark.parametrize(
@@ -68,6 +97,11 @@ def test_screen_writes_what_python_returns(command, paper_fit):
         ("fit missing.h5ad --out results", "does not exist"),
         ("fit data.h5ad --out results --time-key hour", "no column of obs named 'hour'"),
         ("fit data.h5ad --out .", "already exists"),
+        ("fit data.h5ad --out . --prior edges.csv --overwrite", "is the input"),
+        ("fit data.h5ad --out results --max-modes 1", "from 2 to"),
+        ("fit data.h5ad --out results --time-map 0=1 --time-map 0=2", "several values"),
+        ("fit data.h5ad --out results --stimulus-penalty Dox=2", "no stimulus named 'Dox'"),
+        ("export model.h5ad --out network.txt", "--format"),
         ("demo --out .", "already exists"),
         ("simulate model.h5ad --out cells.h5ad --ko G1", "Did you mean 'g1'"),
         ("simulate model.h5ad --out cells.h5ad --kd g1", "NAME=NUMBER"),

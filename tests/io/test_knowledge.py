@@ -52,6 +52,7 @@ def test_a_table_comes_before_var_whose_rates_may_be_per_day(panel):
         ("gene,mrna_half_life\nSox,3\nSox21,3", "covers no measured gene"),
         ("gene,mrna_half_life\nSox2,3\nNA,-2", "line 3.*'-2'"),
         ('gene,mrna_half_life\nSox2,"1,234"', "line 2.*'1,234'"),
+        ("gene;mrna_half_life\nNA;1,5\nSox2;1.200", "1.200 in line 3"),
         ("gene,mrna_half_life\nSox2,1,5\nNA,2\nnan,2", "line 2, has 3 fields"),
     ],
 )
@@ -102,6 +103,7 @@ def prior_edges(course):
         ),
         (",Sox2,NA,Sept2\nNA,0,0,-2\nSox2,0,2,0\nSept2,0,0,0", True),
         ("Sox2 NA Sept2\nSox2 0 1 0\nNA 0 0 1\nSept2 0 0 0", False),
+        ("NA,Sept2,Notes,gene\n1,0,x,Sox2\n0,1,y,NA", False),
         ("TF,target,importance\nSox2,NA,31.5\nNA,Sept2,31.5", False),
         ("regulator,target,bound\nSox2,NA,1\nNA,Sept2,1\nSept2,NA,0", False),
         ("source,target\nSox2,NA\nNA,Sept2\nSox2,NA", False),

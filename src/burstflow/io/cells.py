@@ -120,15 +120,19 @@ def _canonical_order(
 ) -> np.ndarray:
     """By time and then by content. Names come last, since they may only be row numbers."""
     if len(genes) <= WHOLE_PANEL:
-        content = matrix[:, np.argsort(genes)].toarray()[cells["row"]].T
+        # As big-endian bytes a cell's counts are one key, which sorts far faster than many.
+        counts = matrix.toarray()[:, np.argsort(genes)[::-1]].astype(">u4", order="C")
+        content = counts.view(f"S{4 * len(genes)}").ravel()
     else:
         # Too many to sort by each, so by a fingerprint in which a gene's weight goes by its name.
         weights = np.random.default_rng(0).integers(2**31, size=len(genes))
         by_name = weights[np.unique(genes, return_inverse=True)[1]]
-        content = _weighted_sums(matrix, by_name)[None, cells["row"]]
+        content = _weighted_sums(matrix, by_name)
     labels = [cells[key].to_numpy(str) for key in ("name", "type") if key in cells]
     numbers = [cells[key] for key in ("growth", "treatment", "depth") if key in cells]
-    return np.lexsort((*labels, cells["sample"].cat.codes, *numbers, *content, cells["time"]))
+    return np.lexsort(
+        (*labels, cells["sample"].cat.codes, *numbers, content[cells["row"]], cells["time"])
+    )
 
 
 def _weighted_sums(matrix: sparse.csr_array, weights: np.ndarray) -> np.ndarray:

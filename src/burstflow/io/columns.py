@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -59,7 +60,8 @@ _SWITCHES = {"true": 1.0, "yes": 1.0, "on": 1.0, "false": 0.0, "no": 0.0, "off":
 _DECIMAL_COMMA = re.compile(r"[-+]?(?![1-9]\d{0,2},\d{3}$)\d+,\d+(e[-+]?\d+)?")
 
 
-def plain(name: object) -> str:
+@lru_cache(4096)
+def plain(name: Hashable) -> str:
     """A name without letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", tidy(name))
 
@@ -136,7 +138,8 @@ def to_labels(column: pd.Series) -> pd.Categorical:
         f"{value:.15g}" if isinstance(value, float) else str(value).strip() for value in values
     ]
     sizes = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
-    commonest = {tidy(text): text for _, text in sorted(zip(sizes, texts, strict=True))}
-    spelt = [commonest[tidy(text)] for text in texts] + [""] * bool((codes < 0).any())
+    keys = [tidy(text).rstrip(".") for text in texts]
+    commonest = {key: text for _, text, key in sorted(zip(sizes, texts, keys, strict=True))}
+    spelt = [commonest[key] for key in keys] + [""] * bool((codes < 0).any())
     names, places = np.unique(np.array(spelt, str), return_inverse=True)
     return pd.Categorical.from_codes(places[codes], names.tolist())

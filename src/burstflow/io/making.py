@@ -29,6 +29,11 @@ def make_course(
     names, matrix = study.genes[by_name], _canonical_matrix(study, by_name)
     depth, depth_notes = _depth(study, matrix)
     if genes is None:
+        # Taking a part of a study may have left a sample without cells.
+        samples = study.cells["sample"].cat
+        schedule = replace(study.schedule, levels=study.schedule.levels[np.unique(samples.codes)])
+        cells = study.cells.assign(sample=samples.remove_unused_categories())
+        study = replace(study, cells=cells, schedule=schedule)
         reasons, choice_notes = _choose(study, matrix, by_name, depth)
     else:
         reasons, choice_notes = (
@@ -42,8 +47,8 @@ def make_course(
     notes = [f"Read {read}; counts are {study.place}.", *study.notes, *depth_notes, *choice_notes]
 
     if genes is None and study.ko_start is not None:
-        study, cells, start_note = _with_start(study, study.ko_start)
-        matrix, depth, notes = matrix[cells], depth[cells], [*notes, start_note]
+        study, places, start_note = _with_start(study, study.ko_start)
+        matrix, depth, notes = matrix[places], depth[places], [*notes, start_note]
     course = _assemble(study, matrix[:, chosen].toarray(), by_name[chosen], depth, notes)
     course = replace(course, reasons=tuple(reasons[gene] for gene in chosen))
     course = _with_knock_out_kinds(course, study.ko_kind)
@@ -180,5 +185,7 @@ def _with_knock_out_kinds(course: TimeCourse, kind: str | None) -> TimeCourse:
         for alone, genes in found.items()
         if genes
     ]
+    if index[course.time_index == 0].any():
+        notes.append("The treatments are taken to begin at the first time; see --ko-start.")
     design = replace(course.design, treatments=table)
     return replace(course, design=design, notes=(*course.notes, *notes))

@@ -9,9 +9,9 @@ from burstflow.errors import InputError
 from burstflow.io.columns import obs_columns, to_labels
 from burstflow.io.design import ONLY_SAMPLE
 from burstflow.io.limits import FEWEST_CELLS_PER_GROUP, MOST_GROUPS, check_limit
+from burstflow.io.maps import translate
 from burstflow.io.names import listing
 from burstflow.io.tables import Table
-from burstflow.io.times import translate
 
 
 def read_samples(
@@ -56,8 +56,9 @@ def find_samples(table: Table, column: pd.Series, samples: Sequence[str]) -> np.
 
 def in_large_groups(cells: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
     """A mask of the cells that have enough others of their sample, treatment and time."""
-    groups = cells.groupby(["sample", "treatment", "time"], observed=True)["row"]
-    large = (groups.transform("size") >= FEWEST_CELLS_PER_GROUP).to_numpy()
+    time_index, times = pd.factorize(cells["time"].to_numpy())
+    batches, _ = pd.factorize(_groups(cells) * len(times) + time_index)
+    large = np.bincount(batches)[batches] >= FEWEST_CELLS_PER_GROUP
     note = (
         f"Left out {(~large).sum():,} cells that are among fewer than {FEWEST_CELLS_PER_GROUP} of "
         "their sample, treatment and time."
@@ -67,26 +68,34 @@ def in_large_groups(cells: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
 
 def check_groups(cells: pd.DataFrame, starts_earlier: bool) -> None:
     """Whether every group has cells to start from."""
-    first = cells.groupby(["sample", "treatment"], observed=True)["time"].min()
+    groups, times = _groups(cells), cells["time"].to_numpy()
+    n_groups, is_first = len(np.unique(groups)), times == times.min()
     remedy = "Pool the samples (--sample-key none), or keep fewer treatments (--treatment-map)"
-    check_limit("The design", len(first), "pairs of sample and treatment", MOST_GROUPS, remedy)
-    untreated = cells.loc[cells["treatment"] == 0, "time"]
-    if starts_earlier and untreated.empty:
+    check_limit("The design", n_groups, "pairs of sample and treatment", MOST_GROUPS, remedy)
+    untreated = cells["treatment"].to_numpy() == 0
+    if starts_earlier and not untreated.any():
         raise InputError(
             "--ko-start needs untreated cells to stand for that time, and there are none. Name "
             "the label of the controls with --treatment-map LABEL=none (treatment_map=)."
         )
-    if not starts_earlier and first.nunique() > 1 and not (untreated == first.min()).any():
+    all_present = len(np.unique(groups[is_first])) == n_groups
+    if not (starts_earlier or all_present or untreated[is_first].any()):
         raise InputError(
-            f"Some samples or treatments have no cells at the first time, {first.min():g}, and it "
+            f"Some samples or treatments have no cells at the first time, {times.min():g}, and it "
             "has no untreated cells for them to start from. Add some, or say when the treatments "
             "began with --ko-start (ko_start=)."
         )
 
 
-def default_first(cells: pd.DataFrame) -> pd.Series:
-    """The samples, led by the one with the most untreated cells after the first time."""
-    samples = cells["sample"].cat.remove_unused_categories()
-    later = (cells["treatment"] == 0) & (cells["time"] > cells["time"].min())
-    sizes = np.bincount(samples.cat.codes[later], minlength=len(samples.cat.categories))
-    return samples.cat.reorder_categories(samples.cat.categories[np.argsort(-sizes, stable=True)])
+def default_first(cells: pd.DataFrame) -> pd.Categorical:
+    """The samples that have cells, led by that with the most untreated after the first time."""
+    samples, times = cells["sample"].array, cells["time"].to_numpy()
+    later = (cells["treatment"].to_numpy() == 0) & (times > times.min())
+    present, index = np.unique(samples.codes, return_inverse=True)
+    order = np.argsort(-np.bincount(index, later), stable=True)
+    return pd.Categorical.from_codes(np.argsort(order)[index], samples.categories[present[order]])
+
+
+def _groups(cells: pd.DataFrame) -> np.ndarray:
+    samples = cells["sample"].array
+    return cells["treatment"].to_numpy() * len(samples.categories) + samples.codes

@@ -68,5 +68,5 @@ class Study:
         return self.cells["type"].to_numpy(str) if "type" in self.cells else None
 
     def take(self, cells: Bool[np.ndarray, " cells"]) -> "Study":
-        """Empty times leave the clock, but samples and treatments keep their places."""
+        """These cells alone. Times that are left without cells leave the clock."""
         return replace(self, cells=self.cells.iloc[cells])

@@ -3,8 +3,9 @@
 import csv
 import gzip
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -14,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from burstflow.errors import InputError
-from burstflow.io.columns import columns_named, is_blank, to_number, to_numbers
+from burstflow.io.columns import columns_named, is_blank, plain, to_number, to_numbers
 from burstflow.io.files import Location, existing_path, reading_as
 from burstflow.io.limits import MOST_TABLE_BYTES, check_limit
 from burstflow.io.names import listing
@@ -25,6 +26,9 @@ Row: TypeAlias = tuple[int, list[str]]
 _LINES_SAMPLED = 30
 _PREAMBLE = re.compile(r'\s*("?#|"?sep=.|```|$)')
 _COMMENT = re.compile(r"#( |$)|```")
+_WITH_COMMA = re.compile(r"-?[\d.]+,\d+")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments", "description")
 _KEPT_AS_TEXT = re.compile(r"^'(?=[=+\-@])")
 
 
@@ -40,6 +44,11 @@ class Table:
         if len(self.frame) < 2:
             raise InputError(f"{self.name} has no rows below its header.")
         return replace(self, frame=self.frame.iloc[1:].set_axis(list(self.frame.iloc[0]), axis=1))
+
+    def without(self, *names: object) -> "Table":
+        """Without these columns, nor any of remarks."""
+        kept = [name not in names and plain(name) not in _REMARKS for name in self.frame]
+        return replace(self, frame=self.frame.loc[:, kept])
 
     def find(self, names: Iterable[str]) -> pd.Series | None:
         return next(iter(columns_named(self.frame, names)), None)
@@ -100,7 +109,7 @@ def read_grid(source: Tabular) -> Table:
 
 def clean(field: str) -> str:
     """Without outer spaces, or the apostrophe that keeps a spreadsheet from running it."""
-    field = field.strip()
+    field = unicodedata.normalize("NFC", field.strip())
     return _KEPT_AS_TEXT.sub("", field) if field[:1] == "'" else field
 
 
@@ -115,7 +124,13 @@ def table_rows(path: Path) -> Iterator[Row]:
         # R leaves out the header's field above the names of the rows.
         if len(top) > 1 and all(len(row) == len(top[0][1]) + 1 and row[-1] for _, row in top[1:]):
             top[0][1].insert(0, "")
+        commas = any(_WITH_COMMA.fullmatch(field) for _, fields in top for field in fields)
         for line, fields in chain(top, rows):
+            if commas and (unsure := next(filter(_THOUSANDS.fullmatch, fields), None)):
+                raise InputError(
+                    f"{path} has numbers with commas, so the point of {unsure} in line {line} may "
+                    "mark thousands. Write all numbers plainly, such as 1234.5."
+                )
             if widths[0] > 1 and "".join(fields[len(top[0][1]) :]).strip():
                 raise InputError(
                     f"{path}, line {line}, has {len(fields)} fields, and line {top[0][0]} only "
@@ -124,25 +139,8 @@ def table_rows(path: Path) -> Iterator[Row]:
             yield line, fields
 
 
-def read_pairs(option: str, given: object) -> dict[str, str]:
-    """From a mapping, from texts such as `a=1,b=2`, or from a table of two columns."""
-    if isinstance(given, Mapping | pd.Series):
-        return {str(name).strip(): str(value) for name, value in given.items()}
-    pairs: list[tuple[str, str]] = []
-    for item in given if isinstance(given, list | tuple) else [] if given is None else [given]:
-        if isinstance(item, str) and "=" in item:
-            pairs += re.findall(r"\s*([^=]*?)\s*=\s*([^=]*?)\s*(?:[,;]|$)(?=[^,;=]*=|$)", item)
-        elif (table := read_grid(item)).frame.shape[1] == 2:
-            pairs += table.frame.itertuples(index=False, name=None)
-        else:
-            raise InputError(f"{table.name} must have two columns: a label, and what it means.")
-    if twice := [name for name, n in Counter(name for name, _ in set(pairs)).items() if n > 1]:
-        raise InputError(f"{option} gives several values for {listing(twice)}. Keep one.")
-    return dict(pairs)
-
-
 def _is_title(row: Row) -> bool:
-    return bool(row[1][0].strip() and np.isnan(to_number(row[1][0])))
+    return bool(row[1][0].strip() and np.isnan(to_number(row[1][0].split()[0])))
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
@@ -186,7 +184,7 @@ def _sheet_rows(path: Path) -> Iterator[Row]:
     sheets = {name: sheet for name, sheet in book.items() if not sheet.empty}
     if len(sheets) != 1:
         raise InputError(f"{path} must have one filled sheet, and has: {listing(sheets)}.")
-    return enumerate(sheets.popitem()[1].to_numpy().tolist(), start=1)
+    return enumerate(sheets.popitem()[1].fillna("#ERROR").to_numpy().tolist(), start=1)
 
 
 def _frame_rows(frame: pd.DataFrame) -> Iterator[Row]:

@@ -1,7 +1,7 @@
 """Reading times and their units, from numbers or from labels such as D2, 12h and E8.5."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,9 @@ from burstflow.errors import InputError
 from burstflow.io.columns import tidy, to_number
 from burstflow.io.counts import Counts
 from burstflow.io.limits import FEWEST_CELLS_PER_TIME, MOST_TIMES
+from burstflow.io.maps import check_map, read_pairs, translate
 from burstflow.io.names import listing
 from burstflow.io.options import SKIP, ReadOptions
-from burstflow.io.tables import read_pairs
 from burstflow.model.system import HOURS_PER_UNIT, Clock
 
 _UNIT_WORDS = {
@@ -50,7 +50,9 @@ def read_times(
     labels = [str(value) for value in np.asarray(values)]
     where = f"obs[{column.name!r}]"
     _check_number_of_times(len(labels), where, slack=10)
-    meant = translate(labels, read_pairs("--time-map", options.get("time_map")))
+    meanings = read_pairs("--time-map", options.get("time_map"))
+    check_map("--time-map", meanings, labels)
+    meant = translate(labels, meanings)
     skipped = np.array([tidy(label) == SKIP for label in meant])
     moments = parse_moments(meant)
     sizes = np.bincount(codes)
@@ -68,16 +70,6 @@ def read_times(
     if skipped.any():
         notes.append(f"Left out {sizes[skipped].sum():,} cells whose time is to be skipped.")
     return np.array([moment.in_unit(unit) for moment in moments])[codes], unit, notes
-
-
-def translate(labels: Sequence[str], meanings: Mapping[str, str]) -> list[str]:
-    """Each label's meaning, or itself. Letter case does not count, and 2 is 2.0."""
-
-    def key(label: str) -> float | str:
-        return number if np.isfinite(number := to_number(label)) else tidy(label)
-
-    by_key = {key(label): meaning for label, meaning in meanings.items()}
-    return [by_key.get(key(label), label) for label in labels]
 
 
 def parse_moments(labels: Sequence[str]) -> list[Moment]:

@@ -10,10 +10,9 @@ from burstflow.errors import InputError
 from burstflow.io.columns import columns_named, is_blank, obs_column, tidy, to_labels
 from burstflow.io.design import TREATMENT_KINDS
 from burstflow.io.genes import GeneNames, split_genes
+from burstflow.io.maps import check_map, read_pairs, translate
 from burstflow.io.names import listing
 from burstflow.io.options import SKIP, ReadOptions
-from burstflow.io.tables import read_pairs
-from burstflow.io.times import translate
 
 # WT1 and NT5 are genes, so a number needs a separator after such short words.
 _UNTREATED = re.compile(
@@ -46,6 +45,8 @@ def read_treatments(
         ]
         return np.zeros(len(obs), int), [Treatment()], hints
     meanings = read_pairs("--treatment-map", options.get("treatment_map"))
+    labels = [str(label) for one in columns if one is not None for label in one.unique()]
+    check_map("--treatment-map", meanings, labels)
     (ko_codes, ko, notes), (oe_codes, oe, oe_notes) = (
         _read_targets(column, what, len(obs), genes, meanings)
         for column, what in zip(columns, ("Knock-outs", "Over-expressions"), strict=True)

@@ -51,6 +51,8 @@ def read_count_table(path: Path, cells: pd.Index | None, options: ReadOptions) -
     check_limit(path, path.stat().st_size, "bytes", MOST_COUNT_TABLE_BYTES, "Save it as .h5ad")
     parts = _read_parts(path, options)
     if _has_genes_in_rows(path, parts, cells, options):
+        if parts.rows.index.name is None:
+            raise InputError(f"{path} has genes in rows, but no column that names them. Add one.")
         parts = _Parts(sparse.csr_array(parts.matrix.T), parts.columns, parts.rows)
     obs = missing_as_nan(parts.rows)
     found = as_counts(parts.matrix, obs, parts.columns, str(path), options)

@@ -80,6 +80,8 @@ def read_prior(
     # Rows that disagree on the sign of an edge leave it open.
     merged["sign"] = np.sign(merged.pop("low") + merged.pop("high"))
     note = f"The prior lists {len(listed):,} edges, and {len(edges):,} match the measured genes."
+    if len(absent := listed["source"][sources < 0].unique()):
+        note += f" Sources that are neither genes nor stimuli here: {listing(absent)}."
     return KnownEdges(merged, len(stimuli)), (note, *notes)
 
 
@@ -110,8 +112,10 @@ def _flag_column(table: Table) -> pd.Series | None:
 
 
 def _from_matrix(table: Table) -> pd.DataFrame:
-    labels, body = table.frame.iloc[:, 0], table.frame.iloc[:, 1:]
-    if not set(map(tidy, labels)) & set(map(tidy, body.columns)) and table.frame.columns[0]:
+    frame = table.without().frame
+    place = int(np.isnan(to_numbers(frame.iloc[0])).argmax())
+    labels, body = frame.iloc[:, place], frame.iloc[:, np.arange(frame.shape[1]) != place]
+    if not set(map(tidy, labels)) & set(map(tidy, body.columns)) and labels.name:
         raise InputError(
             f"{table.name} is neither a list of edges, with the columns 'source' and 'target', nor "
             f"a matrix with genes naming its rows and columns. Its header has: "

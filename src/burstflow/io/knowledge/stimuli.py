@@ -8,17 +8,16 @@ import pandas as pd
 from jaxtyping import Float
 
 from burstflow.errors import InputError
-from burstflow.io.columns import USUAL_NAMES, is_off, plain, to_number, to_numbers
+from burstflow.io.columns import USUAL_NAMES, is_off, to_number, to_numbers
 from burstflow.io.design import Stimuli
 from burstflow.io.limits import MOST_STIMULI, MOST_TIMES, check_limit
+from burstflow.io.maps import read_pairs, translate
 from burstflow.io.names import listing, locate
 from burstflow.io.options import ReadOptions
 from burstflow.io.samples import find_samples
-from burstflow.io.tables import Table, read_grid, read_pairs
-from burstflow.io.times import parse_moments, translate, unit_in_name
+from burstflow.io.tables import Table, read_grid
+from burstflow.io.times import parse_moments, unit_in_name
 from burstflow.model.system import STIMULUS, Clock
-
-_REMARKS = ("", "note", "notes", "remark", "remarks", "comment", "comments", "description")
 
 
 @dataclass(frozen=True)
@@ -95,10 +94,7 @@ def _from_labelled(
     moments = [moment._replace(unit=moment.unit or unit) for moment in parse_moments(labels)]
     times = np.array([moment.in_unit(clock.unit) for moment in moments])
     table.check(when, np.isfinite(times), "a time, such as 12, 12h or D2")
-    own = [when.name] if who is None else [when.name, who.name]
-    body = table.frame.loc[
-        :, [name not in own and plain(name) not in _REMARKS for name in table.frame]
-    ]
+    body = table.without("", when.name, None if who is None else who.name).frame
     if body.empty or body.columns.has_duplicates:
         raise InputError(f"{table.name} needs a column for each stimulus, each with its own name.")
     body = body.sort_index(axis=1)

@@ -1,0 +1,86 @@
+"""The places where commands are run, and the ways in which they are stopped."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import jax
+import pandas as pd
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Limits are set as on Linux.")
+
+FIT = ["fit", "data.h5ad", "--out", "results", "--no-calibrate"]
+
+CONFINED = """
+import multiprocessing, os, sys
+
+def fit():
+    written = []
+    def watch(event, details):
+        if event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR):
+            written.append(str(details[0]))
+    sys.addaudithook(watch)
+    import burstflow.cli.main
+    try:
+        burstflow.cli.main.main()
+    finally:
+        assert not [path for path in written if path.startswith((sys.prefix, *burstflow.__path__))]
+        threads = map(int, os.listdir("/proc/self/task"))
+        assert {len(os.sched_getaffinity(thread)) for thread in threads} == {1}
+
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+worker = multiprocessing.get_context("fork").Process(target=fit, daemon=True)
+worker.start()
+worker.join()
+sys.exit(worker.exitcode)
+"""
+
+FULL_DISK = """
+import resource, burstflow.cli.main
+resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+burstflow.cli.main.main()
+"""
+
+
+@pytest.fixture
+def start(tmp_path, course, paper_fit):
+    """Starts Python beside data.h5ad, with a home in which even root cannot write."""
+    course.write_h5ad(tmp_path / "data.h5ad")
+    environment = {
+        **{name: value for name, value in os.environ.items() if "CACHE" not in name},
+        "HOME": str(tmp_path / "data.h5ad" / "home"),
+        "JAX_COMPILATION_CACHE_DIR": jax.config.jax_compilation_cache_dir,
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return lambda *words: subprocess.Popen(
+        [sys.executable, *words], cwd=tmp_path, env=environment, **pipes
+    )
+
+
+def test_a_worker_on_one_core_needs_to_write_only_its_results(start, tmp_path, paper_fit):
+    output, _ = (process := start("-c", CONFINED, *FIT)).communicate()
+    assert process.returncode == 0, output
+    found = pd.read_csv(tmp_path / "results/edges.csv", keep_default_na=False)
+    pd.testing.assert_frame_equal(found, paper_fit.edges(), atol=1e-3)
+
+
+def test_an_interrupt_leaves_nothing(start, tmp_path):
+    process = start("-m", "burstflow", *FIT)
+    assert process.stdout.readline().endswith("...\n")
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate()[0]
+    assert process.returncode == 130
+    assert not (tmp_path / "results").exists()
+
+
+def test_a_full_disk_keeps_the_earlier_results(start, tmp_path):
+    (results := tmp_path / "results").mkdir()
+    (results / "edges.csv").write_text("old")
+    output, _ = (process := start("-c", FULL_DISK, *FIT, "--overwrite")).communicate()
+    assert process.returncode == 1, output
+    assert "Could not write" in output
+    assert "Traceback" not in output
+    assert {path.name: path.read_text() for path in results.iterdir()} == {"edges.csv": "old"}
