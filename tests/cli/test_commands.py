@@ -43,7 +43,7 @@ def test_a_projects_listed_conditions_are_predicted(command, tmp_path, paper_fit
     (data / "KO_OV_list.txt").write_text("KO\tOV\nG1\t0\n")
     assert command("fit project --out results --no-calibrate")[0] == 0
     found = pd.read_csv("results/conditions_fates.csv")
-    assert set(found.pop("condition")) == {"ko g1"}
+    assert set(found["condition"]) == {"ko g1"}
     pd.testing.assert_frame_equal(found, paper_fit.perturb(ko="g1").fates)
     reasons = pd.read_csv("results/network_genes.csv")["reason"].tolist()
     assert reasons == ["in a condition to predict"] + ["in the panel"] * 3

@@ -38,9 +38,14 @@ sys.exit(worker.exitcode)
 """
 
 FULL_DISK = """
-import resource, burstflow.cli.main
-resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-burstflow.cli.main.main()
+import pathlib, resource, sys
+import anndata, burstflow
+from burstflow.io.outputs import h5ad_writer, write_outputs
+resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+try:
+    write_outputs({pathlib.Path("results/old"): h5ad_writer(anndata.read_h5ad("data.h5ad"))}, True)
+except burstflow.OutputError as error:
+    sys.exit(str(error))
 """
 
 
@@ -78,9 +83,9 @@ def test_an_interrupt_leaves_nothing(start, tmp_path):
 
 def test_a_full_disk_keeps_the_earlier_results(start, tmp_path):
     (results := tmp_path / "results").mkdir()
-    (results / "edges.csv").write_text("old")
-    output, _ = (process := start("-c", FULL_DISK, *FIT, "--overwrite")).communicate()
+    (results / "old").write_text("old")
+    output, _ = (process := start("-c", FULL_DISK)).communicate()
     assert process.returncode == 1, output
     assert "Could not write" in output
     assert "Traceback" not in output
-    assert {path.name: path.read_text() for path in results.iterdir()} == {"edges.csv": "old"}
+    assert {path.name: path.read_text() for path in results.iterdir()} == {"old": "old"}

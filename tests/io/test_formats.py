@@ -153,6 +153,10 @@ def test_a_table_with_times_gives_the_same_course_however_it_is_saved(panel, tab
     assert_same(read(write(as_text(table))), read(panel))
 
 
+def test_a_table_needs_no_cell_names(panel, table, write):
+    assert_same(read(write(table.to_csv(index=False))), read(panel), apart_from=["cell_names"])
+
+
 def test_an_excel_sheet_is_a_table(panel, table, tmp_path):
     table.drop(columns="=x").to_excel(path := tmp_path / "data.xlsx")
     assert_same(read(path), read(panel[:, panel.var_names != "=x"]))

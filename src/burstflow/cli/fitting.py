@@ -77,9 +77,8 @@ def _condition_writers(
 
     progress = progress_display()
     results = [model.perturb(ko=ko, oe=oe, rng=seed, progress=progress) for ko, oe in conditions]
-    genes = {result.condition: result.genes for result in results}
-    fates = {result.condition: result.fates for result in results}
+    genes, fates = zip(*((result.genes, result.fates) for result in results), strict=True)
     return {
-        out / name: csv_writer(pd.concat(tables, names=["condition"]).reset_index("condition"))
+        out / name: csv_writer(pd.concat(tables))
         for name, tables in zip(_CONDITION_FILES, (genes, fates), strict=True)
     }

@@ -1,5 +1,6 @@
 """Writing results so that nothing is replaced unasked, and nothing is left half written."""
 
+import io
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
@@ -7,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import anndata as ad
+import h5py
 import pandas as pd
 
 from burstflow.errors import OutputError
@@ -50,8 +52,7 @@ def write_outputs(writers: Mapping[Path, Writer], overwrite: bool) -> None:
                 aside = tempfile.TemporaryDirectory(prefix=".burstflow-", dir=path.parent)
                 drafts[path] = Path(cleanup.enter_context(aside)) / path.name
                 write(drafts[path])
-            # HDF5 reports some failures of the disk as RuntimeError.
-            except (OSError, RuntimeError) as error:
+            except OSError as error:
                 raise OutputError(
                     f"Could not write {path}, and nothing was changed: {error}"
                 ) from error
@@ -67,4 +68,15 @@ def csv_writer(table: pd.DataFrame, separator: str = ",") -> Writer:
 
 
 def h5ad_writer(adata: ad.AnnData) -> Writer:
-    return lambda path: adata.write_h5ad(path, compression="gzip", compression_opts=1)
+    """The file is made in memory, because HDF5 crashes the process when the disk fills."""
+
+    def write(path: Path) -> None:
+        adata.strings_to_categoricals()
+        with h5py.File(image := io.BytesIO(), "w") as file:
+            compression = {"compression": "gzip", "compression_opts": 1}
+            ad.io.write_elem(file, "/", adata, dataset_kwargs=compression)
+            if adata.raw is None:
+                file.pop("raw", None)  # Older readers stumble on its placeholder.
+        path.write_bytes(image.getbuffer())
+
+    return write

@@ -76,11 +76,15 @@ def _read_parts(path: Path, options: ReadOptions) -> _Parts:
         )
 
     text = np.array([describes(name) for name in header])
+    # Beside a column of times every row is a cell, even one that begins with D0.
+    timed = {*map(plain, chain(USUAL_NAMES["time_key"], given))} & set(map(plain, header))
     lines: list[int] = []
     described, labels, values, places = {}, [], [], []
     for line, row in chain(top[1:], rows):
         fields = np.array(row[: len(header)] + [""] * (len(header) - len(row)), object)
-        if (name := clean(fields[0])) and describes(name) and np.isnan(to_number(name)):
+        if not timed and (name := clean(fields[0])) and describes(name):
+            if name in described:
+                raise InputError(f"{path} has several rows named {name!r}. Put names first.")
             described[name] = fields
             continue
         if not lines:

@@ -1,5 +1,6 @@
 """From whatever the user has to its counts, cells and genes."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,8 +23,10 @@ from burstflow.io.names import listing
 from burstflow.io.options import ReadOptions
 from burstflow.io.tables import read_table, table_rows
 
-_PATH_NAMES = ("path", "file", "filename", "filepath", "folder", "directory", "dir", "matrix", "h5")
-_R_FILES = (".rds", ".rdata", ".h5seurat", ".loom")
+_PATH_NAME = re.compile(
+    r"(data|h5|h5ad|matrix|counts?|10x|file)?(path|file|filename|folder|directory)|dir|matrix|h5"
+)
+_NOT_READ = (".rds", ".rdata", ".h5seurat", ".loom")
 
 
 def open_counts(data: ad.AnnData | Location, options: ReadOptions) -> Counts:
@@ -39,8 +42,8 @@ def _read_file(path: Path, cells: pd.Index | None, options: ReadOptions) -> Coun
     if (found := _read_matrix(path, options)) is not None:
         return found
     _, header = next(table_rows(path), (0, []))
-    if any(plain(name) in _PATH_NAMES for name in header):
-        return _read_sample_sheet(path, options)
+    if paths := [name for name in header if _PATH_NAME.fullmatch(plain(name))]:
+        return _read_sample_sheet(path, paths, options)
     return read_count_table(path, cells, options)
 
 
@@ -58,7 +61,7 @@ def _read_matrix(path: Path, options: ReadOptions) -> Counts | None:
                 "with the columns 'path' and 'time'."
             )
         return read_tenx_matrix(matrices[0], options)
-    if path.suffix.lower() in _R_FILES:
+    if path.suffix.lower() in _NOT_READ:
         raise InputError(f"{path} is of a kind that is not read. Convert it to .h5ad.")
     if path.name.endswith((".mtx", ".mtx.gz")):
         return read_tenx_matrix(path, options)
@@ -67,10 +70,10 @@ def _read_matrix(path: Path, options: ReadOptions) -> Counts | None:
     return None
 
 
-def _read_sample_sheet(path: Path, options: ReadOptions) -> Counts:
+def _read_sample_sheet(path: Path, names: list[str], options: ReadOptions) -> Counts:
     """A row for each library: its path, and columns that hold for all its cells."""
     sheet = read_table(path)
-    column = sheet.require(_PATH_NAMES)
+    column = sheet.require(names)
     files = pd.Series([path.parent / Path(name.replace("\\", "/")).expanduser() for name in column])
     present = (column != "").to_numpy() & files.map(Path.exists).to_numpy()
     sheet.check(column, present, "the path of a file or a folder, from the sheet's own folder")

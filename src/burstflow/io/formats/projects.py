@@ -52,9 +52,9 @@ def open_project(data: ad.AnnData | Location, options: ReadOptions) -> Project:
         found, defaults["stimulus"] = _read_panel(unused.pop(_PANEL), options)
         unused.pop(_PANEL_GENES)
     for option, name in _AS_OPTIONS.items():
-        if name in unused and option not in options:
+        if _has_text(unused.get(name)) and option not in options:
             defaults[option] = unused.pop(name)
-    if _TREATMENTS in unused and not {"ko_key", "oe_key"} & options.keys():
+    if _has_text(unused.get(_TREATMENTS)) and not {"ko_key", "oe_key"} & options.keys():
         found = _with_treatments(found, read_table(unused.pop(_TREATMENTS)), options)
     genes = read_gene_list(unused.pop(_GENE_LIST)) if _has_text(unused.get(_GENE_LIST)) else []
     tables = [read_grid(unused.pop(name)) for name in _CONDITIONS if _has_text(unused.get(name))]
