@@ -1,0 +1,36 @@
+"""Figures, as `bf.pl`.
+
+A function that draws one panel returns its Axes, and takes `ax=`. One that draws several returns
+the Figure, and takes as `ax=` an Axes for each panel.
+"""
+
+from burstflow.plotting.checks import convergence, validation
+from burstflow.plotting.comparison import Comparison, compare
+from burstflow.plotting.dynamics import fates, proteins, shares
+from burstflow.plotting.embeddings import embedding, velocity
+from burstflow.plotting.fidelity import correlations, marginals, profiles
+from burstflow.plotting.graphs import neighbourhood, network
+from burstflow.plotting.predictions import gene_changes, perturbation, screen
+from burstflow.plotting.weights import regulators, weight_matrix
+
+__all__ = [
+    "Comparison",
+    "compare",
+    "convergence",
+    "correlations",
+    "embedding",
+    "fates",
+    "gene_changes",
+    "marginals",
+    "neighbourhood",
+    "network",
+    "perturbation",
+    "profiles",
+    "proteins",
+    "regulators",
+    "screen",
+    "shares",
+    "validation",
+    "velocity",
+    "weight_matrix",
+]

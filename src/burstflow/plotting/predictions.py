@@ -1,0 +1,123 @@
+"""What a perturbation is predicted to do, and which do most."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import PercentFormatter
+
+from burstflow.analysis.perturbation import Perturbation
+from burstflow.errors import InputError
+from burstflow.plotting import canvas, palette
+from burstflow.plotting.requests import Genes, find_genes, find_time, positive
+
+_FOUR_WAYS = {
+    "data": ("data", palette.GREY),
+    "wild_type": ("wild type", palette.BLUE),
+    "single_gene": ("single-gene control", palette.SKY),
+    "perturbed": ("perturbed, 90% interval", palette.VERMILION),
+}
+_DOUBTS = {"unknown": "unknown: the gene never varies", "extrapolated": "extrapolated"}
+
+
+def perturbation(
+    result: Perturbation, time: float | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Each cell type's share in the data, the wild type, the single-gene control and the
+    perturbed cells, at one time: by default the last."""
+    table = _at(_checked(result).fates, time)
+    ways = [column for column in _FOUR_WAYS if table[column].notna().any()]
+    ax, key = canvas.panel(ax, (7.2, 1.3 + 0.55 * len(table))), dict[str, Artist]()
+    thickness = 0.8 / len(ways)
+    for place, column in enumerate(ways):
+        name, colour = _FOUR_WAYS[column]
+        rows = np.arange(len(table)) + thickness * (place + 0.5) - 0.4
+        key[name] = ax.barh(rows, table[column], thickness, color=colour)[0]
+    interval = ((table["wild_type"] + table[bound]).clip(0, 1) for bound in ("lower", "upper"))
+    ax.hlines(rows, *interval, color=palette.INK, linewidth=1)
+    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    canvas.name_rows(ax, table["cell_type"])
+    canvas.label(ax, _title(result, table), "Share of cells")
+    canvas.legend(ax, key)
+    return ax
+
+
+def gene_changes(
+    result: Perturbation,
+    genes: Genes | None = None,
+    time: float | None = None,
+    *,
+    n_genes: int = 12,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each gene's change: by default, the largest among the network's untargeted genes."""
+    table = _at(_checked(result).genes, time)
+    if genes is None:
+        moved = table.query("in_network and not targeted and change != 0")
+        shown = moved.sort_values("change", key=np.abs, ascending=False)
+        shown = shown.head(positive(n_genes, "n_genes"))
+    else:
+        shown = table.iloc[find_genes(genes, list(table["gene"]))]
+    ax = canvas.panel(ax, (5, 1.3 + 0.22 * len(shown)))
+    if shown.empty:
+        return canvas.say_empty(ax, "No other gene changes")
+    _ranking(ax, shown["gene"], shown, "change")
+    canvas.label(ax, _title(result, table), "Change in mean log1p count, 90% interval")
+    return ax
+
+
+def screen(table: pd.DataFrame, *, n_conditions: int = 20, ax: Axes | None = None) -> Axes:
+    """The first rows of a table from `model.screen`. Predictions in doubt are hollow."""
+    if not {"condition", "effect", "lower", "upper", *_DOUBTS} <= set(
+        getattr(table, "columns", ())
+    ):
+        raise InputError("Give the table that model.screen() returns.")
+    shown = table.head(positive(n_conditions, "n_conditions"))
+    ax = canvas.panel(ax, (8, 1.4 + 0.24 * len(shown)))
+    if shown.empty:
+        return canvas.say_empty(ax, "No conditions")
+    bars, key = _ranking(ax, shown["condition"], shown, "effect"), dict[str, Artist]()
+    for (column, name), hatch in zip(reversed(_DOUBTS.items()), ("////", "...."), strict=True):
+        for row in np.flatnonzero(shown[column]):
+            bar = key[name] = bars[row]
+            bar.set(edgecolor=bar.get_facecolor(), facecolor="none", hatch=hatch)
+    if "through_network" in shown:
+        (key["through the network"],) = ax.plot(
+            shown["through_network"], range(len(shown)), "D", ms=4, color=palette.INK, mfc="white"
+        )
+        ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:zg}%")
+        ax.locator_params("x", nbins=6)
+        effect = f"Change in the share of {shown['target'].iloc[0]}"
+    else:
+        effect = "Shift of the other genes' mean log1p counts"
+    title = f"{len(shown)} of {len(table)} conditions, at time {shown['time'].iloc[0]:g}"
+    canvas.label(ax, title, f"{effect}, 90% interval")
+    canvas.legend(ax, key)
+    return ax
+
+
+def _checked(result: Perturbation) -> Perturbation:
+    if not isinstance(result, Perturbation):
+        raise InputError("Give the result of model.perturb(), as in model.perturb(ko='Sox2').")
+    return result
+
+
+def _at(table: pd.DataFrame, time: float | None) -> pd.DataFrame:
+    wanted = table["time"].max() if time is None else find_time(time, table["time"])
+    return table[table["time"] == wanted]
+
+
+def _title(result: Perturbation, table: pd.DataFrame) -> str:
+    doubts = [f"\n{text.capitalize()}" for column, text in _DOUBTS.items() if table[column].any()]
+    return f"{result.condition}, at time {table['time'].iloc[0]:g}{''.join(doubts)}"
+
+
+def _ranking(ax: Axes, names: pd.Series, table: pd.DataFrame, column: str) -> list[Rectangle]:
+    rows = np.arange(len(table))
+    colours = [palette.SKY if value > 0 else palette.ORANGE for value in table[column]]
+    bars = ax.barh(rows, table[column], 0.7, color=colours)
+    ax.hlines(rows, table["lower"], table["upper"], color=palette.INK, linewidth=1)
+    ax.axvline(0, color=palette.GREY, linewidth=0.6)
+    canvas.name_rows(ax, names)
+    return list(bars)

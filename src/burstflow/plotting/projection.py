@@ -1,0 +1,64 @@
+"""Cells and their velocities in two dimensions."""
+
+from typing import Literal, get_args
+
+import numpy as np
+from jaxtyping import Float
+from scipy.spatial.distance import cdist
+
+from burstflow.errors import InputError
+from burstflow.io.names import locate
+
+Method = Literal["umap", "phate", "pca"]
+Features = Float[np.ndarray, "cells features"]
+Plane = Float[np.ndarray, "cells 2"]
+
+_NEIGHBOURS = 50
+_RIDGE = 0.01
+_GRID = 40
+# A stream is drawn only where about this many cells lie near.
+_FEWEST_NEAR = 1.5
+
+
+def check_method(method: Method) -> None:
+    locate(method, get_args(Method), "method")
+
+
+def embed(features: Features, method: Method, seed: int) -> Plane:
+    seed %= 2**32
+    if method == "umap":
+        from umap import UMAP
+
+        umap = UMAP(min_dist=0.4, random_state=seed, n_jobs=1, compatibility_layout=True)
+        return np.asarray(umap.fit_transform(features))
+    if method == "phate":
+        try:
+            from phate import PHATE
+        except ImportError as error:
+            raise InputError("PHATE is an extra: pip install 'burstflow[phate]'.") from error
+        return np.asarray(PHATE(random_state=seed, verbose=0).fit_transform(features))
+    centred = np.pad(features - features.mean(axis=0), [(0, 0), (0, 1)])  # One gene is a line.
+    return np.asarray(centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1])
+
+
+def project_velocities(features: Features, velocities: Features, plane: Plane) -> Plane:
+    """Write each velocity as a mix of the steps to the cell's neighbours, and take the same mix of
+    those steps in the plane. This needs no derivative of the embedding."""
+    near = np.argsort(cdist(features, features), axis=1)[:, 1 : _NEIGHBOURS + 1]
+    steps = (features[near] - features[:, None]).astype(float)
+    gram = steps @ steps.swapaxes(1, 2)
+    ridge = _RIDGE * np.einsum("cnn->c", gram) / near.shape[1] + 1e-12
+    gram += ridge[:, None, None] * np.eye(near.shape[1])
+    mix = np.linalg.solve(gram, steps @ velocities[..., None])
+    return np.asarray((mix * (plane[near] - plane[:, None])).sum(axis=1))
+
+
+def smooth_field(plane: Plane, arrows: Plane) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A grid's x and y, and the mean arrow near each point: NaN where there are no cells."""
+    low, size = plane.min(axis=0), np.maximum(np.ptp(plane, axis=0), 1e-6).astype(float)
+    ticks = np.linspace(0, 1, _GRID)
+    grid = np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
+    weights = np.exp(-0.5 * (cdist(grid, (plane - low) / size) * _GRID / 1.2) ** 2)
+    near = weights.sum(axis=1, keepdims=True)
+    field = weights @ arrows / np.where(near > _FEWEST_NEAR, near, np.nan)
+    return low[0] + size[0] * ticks, low[1] + size[1] * ticks, field.T.reshape(2, _GRID, _GRID)
