@@ -7,6 +7,7 @@ from burstflow.errors import BurstflowError, FitError, InputError, OutputError
 
 if TYPE_CHECKING:
     from burstflow import datasets
+    from burstflow import plotting as pl
     from burstflow.analysis.interventions import Intervention
     from burstflow.analysis.validation.result import Validation
     from burstflow.api.building import from_weights
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from burstflow.api.fitting import fit, load
     from burstflow.api.model import Model
     from burstflow.api.validating import validate
+    from burstflow.reporting.writing import report
 
 __all__ = [
     "BurstflowError",
@@ -28,6 +30,8 @@ __all__ = [
     "fit",
     "from_weights",
     "load",
+    "pl",
+    "report",
     "validate",
 ]
 
@@ -41,14 +45,16 @@ _HOMES = {
     "from_weights": "api.building",
     "load": "api.fitting",
     "validate": "api.validating",
+    "report": "reporting.writing",
 }
+_PACKAGES = {"datasets": "datasets", "pl": "plotting"}
 
 
 def __getattr__(name: str) -> object:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
-    if name == "datasets":
-        return import_module(f"{__name__}.{name}")
+    if name in _PACKAGES:
+        return import_module(f"{__name__}.{_PACKAGES[name]}")
     if name in _HOMES:
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

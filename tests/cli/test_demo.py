@@ -13,3 +13,4 @@ def test_the_demo_fits_real_data_in_a_process_of_its_own(tmp_path):
     assert "Perturbation: oe Dnmt3a" in output
     assert len(pd.read_csv(tmp_path / "demo/edges.csv")) == 42 * 41
     assert bf.load(tmp_path / "demo/model.h5ad").to_adata().shape == (2449, 41)
+    assert "Over-express Dnmt3a" in (tmp_path / "demo/report.html").read_text(encoding="utf-8")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import burstflow as bf
-from burstflow.cli import demo, exporting, fitting, predicting, validating
+from burstflow.cli import demo, exporting, fitting, predicting, reporting, validating
 from burstflow.cli.arguments import spread_times
 from burstflow.cli.process import configure_process
 
@@ -24,6 +24,7 @@ for command in (
     predicting.screen,
     validating.validate,
     exporting.export,
+    reporting.report,
 ):
     app.command()(command)
 

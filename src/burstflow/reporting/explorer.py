@@ -1,0 +1,69 @@
+"""The numbers behind the page's interactive parts. Genes go by position, and never by name."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from burstflow.plotting.comparison import Comparison
+from burstflow.plotting.layout import BOX_HEIGHT, arrange, bends_of
+from burstflow.plotting.wiring import between_genes, has_confidence, usual_edge_count
+from burstflow.reporting.findings import Findings
+
+_MOST_EDGES = 5000
+_MOST_HISTOGRAM_TIMES = 12
+_EDGE_COLUMNS = ["weight", "confident", "firm", "lower", "upper", "alternatives", "in_prior"]
+
+
+def explorer_data(findings: Findings) -> dict[str, Any]:
+    """The genes are the first nodes, in the user's order, and the stimuli follow."""
+    model, edges = findings.model, findings.edges.head(_MOST_EDGES)
+    names, usual = [*model.genes, *model.stimuli], usual_edge_count(model)
+    nodes = arrange(names, between_genes(edges).head(usual)).round(1)
+    nodes = nodes.assign(unknown=nodes.index.isin(findings.unknown))
+    ends = {end: nodes.index.get_indexer(edges[end]) for end in ("source", "target")}
+    links = edges.filter(_EDGE_COLUMNS).assign(**ends, bend=bends_of(nodes, edges))
+    shown = findings.comparison.spread_times(_MOST_HISTOGRAM_TIMES)
+    return {
+        "nodes": nodes.to_dict("records"),
+        "edges": links.round(3).to_dict("records"),
+        "genes": [
+            facts | _gene_fit(findings.comparison, gene, shown)
+            for gene, facts in enumerate(gene_facts(findings).round(3).to_dict("records"))
+        ],
+        "times": findings.comparison.first.times.tolist(),
+        "histogramTimes": [f"{time:g} {model.time_unit}" for time in shown],
+        "unit": model.time_unit,
+        "boxHeight": BOX_HEIGHT,
+        "usualEdges": usual,
+        "calibrated": has_confidence(edges),
+    }
+
+
+def gene_facts(findings: Findings) -> pd.DataFrame:
+    """A row for each gene, in the user's order."""
+    model, course = findings.model, findings.model.fit.course
+    half_lives = np.log(2) / model.kinetics()[["d0", "d1"]].astype(float)
+    table = findings.quality.genes.loc[model.genes].assign(
+        mrna_half_life=half_lives["d0"],
+        protein_half_life=half_lives["d1"],
+        reason=np.array(course.reasons)[course.gene_order],
+    )
+    return table.assign(node=np.arange(len(table)))
+
+
+def _gene_fit(comparison: Comparison, gene: int, times: np.ndarray) -> dict[str, Any]:
+    bins = comparison.bins(gene)
+    sources = {
+        name: {
+            "mean": _brief(cells.profile[0, :, gene]),
+            "spread": _brief(cells.profile[1, :, gene]),
+            "shares": [_brief(cells.histogram(gene, time, bins)) for time in times],
+        }
+        for name, cells in comparison.cells.items()
+    }
+    return {"bins": bins.tolist(), "sources": sources}
+
+
+def _brief(values: np.ndarray) -> list[float]:
+    return list(values.astype(float).round(3).tolist())

@@ -1,0 +1,98 @@
+"""The results that the user already has, read and checked against the model."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from burstflow.analysis.cell_types import name_cells
+from burstflow.analysis.perturbation import Perturbation
+from burstflow.analysis.validation.result import Validation, fingerprint, read_validation
+from burstflow.api.fitted import FittedModel
+from burstflow.errors import InputError
+from burstflow.io.files import Location
+from burstflow.io.names import listing, locate
+from burstflow.reporting.saved import check_screen, read_perturbation, read_screen
+
+
+@dataclass(frozen=True)
+class Given:
+    validation: Validation | None
+    same_data: bool
+    """Whether the validation is of the model's own counts, genes and times."""
+    passed_over: bool
+    """Whether a validation beside the model was left out, for not being so."""
+    perturbations: list[Perturbation]
+    screen: pd.DataFrame | None
+    target: str | None
+    n_suggestions: int
+
+
+def files_among(*items: object) -> list[Path]:
+    """The files that are named, and the tables in the folders that are."""
+    paths = [Path(item).expanduser() for item in items if isinstance(item, str | PathLike)]
+    return [*paths, *(table for path in paths for table in path.glob("*.csv"))]
+
+
+def check_given(
+    model: FittedModel,
+    folder: Path | None,
+    validation: Validation | Location | None,
+    perturbations: Sequence[Perturbation | Location],
+    screen: pd.DataFrame | Location | None,
+    target: str | None,
+    n_suggestions: int,
+) -> Given:
+    """`folder` is where the model's file lies."""
+    if not isinstance(n_suggestions, Integral) or n_suggestions < 0:
+        raise InputError(f"Give a whole number of suggestions, 0 or more; got {n_suggestions!r}.")
+    types = np.unique(name_cells(model.fit.course, model.fit.settings.seed)).tolist()
+    if target is not None:
+        locate(target, types, "cell type")
+    results = [
+        one if isinstance(one, Perturbation) else read_perturbation(one, model)
+        for one in perturbations
+    ]
+    for result in results:
+        genes = result.genes.query("in_network")["gene"]
+        _check_names(f"The perturbation {result.condition!r}", genes, model.genes)
+        _check_names(f"The perturbation {result.condition!r}", result.fates["cell_type"], types)
+    if screen is not None:
+        if target is not None:
+            raise InputError("A screen has its own target. Give a screen or a target, not both.")
+        screen = check_screen(screen) if isinstance(screen, pd.DataFrame) else read_screen(screen)
+        _check_names("The screen", screen["gene"], model.genes)
+        target = screen["target"].iloc[0] if "through_network" in screen else None
+        _check_names("The screen", filter(None, [target]), types)
+    found = _find_validation(model, folder, validation)
+    return Given(*found, results, screen, target, n_suggestions)
+
+
+def _find_validation(
+    model: FittedModel, folder: Path | None, given: Validation | Location | None
+) -> tuple[Validation | None, bool, bool]:
+    def matches(validation: Validation) -> bool:
+        return set(validation.table["data"]) == {fingerprint(model.fit.course)}
+
+    if given is not None:
+        validation = given if isinstance(given, Validation) else read_validation(given)
+        return validation, matches(validation), False
+    if folder is None or not (beside := folder / "validation.csv").exists():
+        return None, False, False
+    with suppress(InputError):  # Nobody asked for this file, so it must not stop the report.
+        if matches(validation := read_validation(beside)):
+            return validation, True, False
+    return None, False, True
+
+
+def _check_names(what: str, names: Iterable[str], known: Iterable[str]) -> None:
+    if strangers := set(names) - set(known):
+        raise InputError(
+            f"{what} is of another model: this one has no {listing(sorted(strangers))}. "
+            "Make it again with this model."
+        )

@@ -1,0 +1,83 @@
+"""Perturbations worth trying, for a small part of the cost of a screen.
+
+The top regulators are run roughly, and only the best few conditions exactly.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from burstflow import defaults
+from burstflow.analysis.effects import Gauge
+from burstflow.analysis.interventions import Intervention, Plan
+from burstflow.analysis.novelty import EXTRAPOLATED_SHARE
+from burstflow.analysis.perturbation import Perturbation
+from burstflow.analysis.rough import in_batches, rough_runs
+from burstflow.api.fitted import FittedModel
+from burstflow.progress import Progress
+
+MOST_CANDIDATES = 16
+# A smaller change of share, or of mean log1p count, is not worth an experiment.
+_SMALLEST_EFFECT = 0.05
+# An exact run costs as the square of the genes, so past this many it has half the cells.
+_MANY_GENES = 50
+
+
+def rough_screen(
+    model: FittedModel, genes: Sequence[str], target: str | None, seed: int
+) -> pd.DataFrame:
+    """As `model.screen`, but with no intervals."""
+    system, reference = model.system, model._reference
+    labeller, time = reference.labeller, model.times[-1]
+    gauge = Gauge(labeller, None if target is None else labeller.types.index(target))
+    wild, counts_under = rough_runs(system, system.clock.hours([time])[0], seed)
+    singles = [Intervention(gene, kind) for gene in sorted(genes) for kind in ("ko", "oe")]
+    plans = [Plan((single,)) for single in singles]
+    counts = np.concatenate([counts_under(batch) for batch in in_batches(plans)])
+    targeted = np.array([plan.targeted(system) for plan in plans])
+    changes = gauge.without(gauge.read(counts) - gauge.read(wild), targeted)
+    outside = np.concatenate(
+        [
+            reference.measured.share_outside(cells[None], wild, own)
+            for cells, own in zip(counts, targeted, strict=True)
+        ]
+    )
+    table = pd.DataFrame(singles)[["gene", "kind"]].assign(
+        time=time,
+        effect=gauge.effect(changes).mean(axis=-1),
+        extrapolated=outside > EXTRAPOLATED_SHARE,
+    )
+    table = table.sort_values("effect", key=np.abs, ascending=False, kind="stable")
+    return table[table["effect"].abs() > _SMALLEST_EFFECT]
+
+
+def clear_effects(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    """The rows whose effect is not small, and whose interval leaves out zero."""
+    return table[(table["lower"] * table["upper"] > 0) & (table[column].abs() > _SMALLEST_EFFECT)]
+
+
+def predict_best(
+    model: FittedModel, ranking: pd.DataFrame, count: int, seed: int, progress: Progress
+) -> list[Perturbation]:
+    """The first conditions of different genes, with those that stay among measured states ahead.
+
+    They get new random numbers, so that the luck that topped the ranking does not count twice.
+    """
+    ranking = ranking.sort_values("extrapolated", kind="stable")
+    best = ranking.drop_duplicates(list(ranking.filter(["gene", "partner"]))).head(count)
+    return [
+        model.perturb(
+            interventions=_interventions(row),
+            times=[row["time"]],
+            n_cells=defaults.SCREENED_CELLS // (1 + (len(model.genes) > _MANY_GENES)),
+            rng=seed ^ 1,
+            progress=progress,
+        )
+        for _, row in best.iterrows()
+    ]
+
+
+def _interventions(row: pd.Series) -> list[Intervention]:
+    parts = (row["gene"], row["kind"]), (row.get("partner"), row.get("partner_kind"))
+    return [Intervention(gene, kind) for gene, kind in parts if pd.notna(kind)]

@@ -1,0 +1,61 @@
+// The panel beside the network: one node's regulators and targets.
+
+const signed = (value) => (value > 0 ? "+" : "") + value.toFixed(1);
+const note = (text) => html("p", { class: "note" }, text);
+
+// An edge's row, and under it any remarks.
+function edgeRows(edge, end) {
+  const remarks = [
+    edge.in_prior && "in the prior",
+    edge.alternatives && `the source could be ${edge.alternatives}`,
+  ].filter(Boolean).join("; ");
+  const name = report.nodes[edge[end]].name;
+  const row = html(
+    "tr",
+    {},
+    html("td", {}, html("a", { href: "#network", "data-node": edge[end] }, name)),
+    html("td", { class: signOf(edge) }, signed(edge.weight)),
+    report.calibrated && html("td", {}, `${signed(edge.lower)} to ${signed(edge.upper)}`),
+    report.calibrated && html("td", {}, edge.confident ? "yes" : "no"),
+  );
+  const remark = html("td", { class: "note remark", colspan: 4, title: remarks }, remarks);
+  return remarks ? [row, html("tr", {}, remark)] : [row];
+}
+
+function edgeTable(title, edges, end, ifNone) {
+  const headings = ["Weight", ...(report.calibrated ? ["90% interval", "Confident"] : [])];
+  const head = html(
+    "tr",
+    {},
+    html("th", {}, title),
+    ...headings.map((text) => html("th", { class: "note" }, text)),
+  );
+  const rows = edges.flatMap((edge) => edgeRows(edge, end));
+  const table = html("table", {}, head, ...rows);
+  return html("div", { id: title.toLowerCase(), class: "edges" }, table, !rows.length && note(ifNone));
+}
+
+function geneFacts(gene) {
+  const fit = gene.reproduced ? "Reproduced" : "Not reproduced, so do not trust its edges";
+  const hours = (value) => `${brief(value, 2)}\u00a0h`;
+  return [
+    html("p", { class: gene.reproduced ? "" : "warning" }, fit, ". ", html("a", { href: "#gene-fit" }, "See its fit.")),
+    note(
+      `Half-lives: mRNA ${hours(gene.mrna_half_life)}, protein ${hours(gene.protein_half_life)}. ` +
+        `Why it is here: ${gene.reason}.`,
+    ),
+  ];
+}
+
+function detailsOf(index, edges) {
+  if (index === null) return [note("Click a gene, or find it by name, to see its regulators, its targets and its fit.")];
+  const [node, gene] = [report.nodes[index], report.genes[index]];
+  const none = "None passes the filter.";
+  const into = edges.filter((edge) => edge.target === index);
+  const out = edges.filter((edge) => edge.source === index && !isLoop(edge));
+  return [
+    html("h3", {}, node.name),
+    ...(gene ? [...geneFacts(gene), edgeTable("Regulators", into, "source", none)] : []),
+    edgeTable("Targets", out, "target", node.unknown ? "Unknown: the data never see it vary." : none),
+  ];
+}

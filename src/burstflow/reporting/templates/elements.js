@@ -1,0 +1,20 @@
+// The page's numbers, and builders of elements. Strings go in as text nodes, never as markup.
+
+const report = JSON.parse(document.getElementById("explorer-data").textContent);
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children.filter(Boolean));
+  return element;
+}
+
+const html = (tag, attributes, ...children) =>
+  fill(document.createElement(tag), attributes, children);
+
+const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const classes = (flags) => Object.keys(flags).filter((name) => flags[name]).join(" ");
+const signOf = (edge) => (edge.weight > 0 ? "activation" : "repression");
+const isLoop = (edge) => edge.source === edge.target;
+const pathThrough = (points) => "M" + points.map((point) => point.join(",")).join("L");

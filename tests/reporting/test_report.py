@@ -1,0 +1,144 @@
+import html
+import re
+import shutil
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import burstflow as bf
+from burstflow.io.outputs import csv_writer
+from burstflow.progress import silent
+from burstflow.reporting.claims import prediction_claim
+from burstflow.reporting.findings import gather_findings
+from burstflow.reporting.given import check_given
+from burstflow.reporting.saved import read_perturbation, read_screen
+from burstflow.reporting.suggestions import rough_screen
+from burstflow.reporting.verdict import judge
+from tests.awkward import GENES, TYPES, validation_of
+
+
+def words_of(path, part):
+    """The text of the section or article with this id."""
+    found = re.search(rf'<(\w+) id="{part}".*?</\1>', path.read_text(encoding="utf-8"), re.DOTALL)
+    return " ".join(html.unescape(re.sub("<[^>]+>", "", found[0])).split())
+
+
+def given(model, folder=None, validation=None):
+    return check_given(model, folder, validation, [], None, None, 0)
+
+
+def test_the_first_screen_finds_the_true_driver(plain_report):
+    assert "untested" in words_of(plain_report, "verdict")
+    assert re.search(r"\? g1 activates g[23], g[23]", words_of(plain_report, "drivers"))
+    assert "burstflow validate" in words_of(plain_report, "next")
+    assert re.search("Knock out g[13]", words_of(plain_report, "next"))
+    assert "jax==" in words_of(plain_report, "run")
+
+
+def test_an_uncalibrated_fit_says_so_wherever_it_makes_a_claim(awkward_folder):
+    for part in ("verdict", "drivers", "next", "network", "perturbations"):
+        assert "calibrat" in words_of(awkward_folder / "report.html", part)
+    assert "The verdict is good" in words_of(awkward_folder / "report.html", "validation")
+
+
+def test_shuffled_times_give_no_drivers_and_no_experiments(course, tmp_path):
+    course.obs["time"] = course.obs["time"].sample(frac=1, random_state=0).to_numpy()
+    course.X[:, 0] = 0
+    path = bf.report(bf.fit(course, calibrate=False), tmp_path / "report.html")
+    assert "No. Do not rely" in words_of(path, "verdict")
+    assert "cannot say" in words_of(path, "drivers")
+    assert re.search("unknown, not absent: .*g1", words_of(path, "drivers"))
+    assert "No experiment is suggested" in words_of(path, "next")
+
+
+def test_the_verdict_is_the_worse_of_the_fit_and_the_validation(fitted):
+    quality = fitted.quality()
+    poor = replace(quality, distances=quality.distances.eval("model = 0.9 * unchanging"))
+    patchy = replace(quality, genes=quality.genes.assign(reproduced=[False, True, True, True]))
+    good, bad = validation_of(fitted), validation_of(fitted, 1.0)
+    levels = [
+        [judge(fitted.fit, one, validation).level for validation in (None, good, bad)]
+        for one in (quality, patchy, poor)
+    ]
+    assert levels == [["untested", "good", "bad"], ["mixed", "mixed", "bad"], ["bad"] * 3]
+
+
+def test_a_validation_counts_only_if_it_is_of_the_same_data(paper_fit, tmp_path):
+    own, beside = validation_of(paper_fit), tmp_path / "validation.csv"
+    csv_writer(own.table)(beside)
+    assert given(paper_fit, tmp_path).same_data
+    csv_writer(own.table.assign(data="other"))(beside)
+    assert given(paper_fit, tmp_path).validation is None
+    asked = given(paper_fit, validation=beside)
+    assert asked.validation is not None
+    assert gather_findings(paper_fit, asked, 0, silent).verdict.level != "good"
+    beside.write_text("of,another\ntool,altogether")
+    assert given(paper_fit, tmp_path).passed_over
+
+
+def test_a_claim_carries_its_doubts(fitted):
+    findings = gather_findings(fitted, given(fitted), 0, silent)
+    result = fitted.perturb(ko="g4", times=[96], n_cells=384)
+    assert "mostly as a marker of that type" in prediction_claim(findings, result).doubts
+    far = replace(result, fates=result.fates.assign(extrapolated=True))
+    assert any("extrapolated" in doubt for doubt in prediction_claim(findings, far).doubts)
+    unknown = prediction_claim(findings, replace(result, unknown=("g4",)))
+    assert not unknown.is_clear
+    assert "%" not in unknown.statement
+
+
+@pytest.mark.parametrize("target", [None, "late"])
+def test_the_rough_trial_agrees_with_the_exact_screen(fitted, target):
+    both = rough_screen(fitted, fitted.genes, target, 0).merge(
+        fitted.screen(target), on=["gene", "kind"]
+    )
+    assert len(both) >= 4
+    assert both["effect_x"].corr(both["effect_y"]) > 0.9
+
+
+def test_saved_results_are_read_back_as_they_were(awkward_folder):
+    model = bf.load(awkward_folder / "model.h5ad")
+    saved, result = (
+        read_perturbation(awkward_folder, model),
+        model.perturb(ko=GENES[2], n_cells=200),
+    )
+    pd.testing.assert_frame_equal(saved.genes, result.genes)
+    assert str(saved) == str(result)
+    screen = model.screen(TYPES["late"], n_cells=200)
+    pd.testing.assert_frame_equal(read_screen(awkward_folder), screen)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"perturbations": "."}, "of another model"),
+        ({"screen": "screen.csv"}, "of another model"),
+        ({"screen": "genes.csv"}, "not what `burstflow screen` writes"),
+        ({"screen": pd.DataFrame()}, "model.screen"),
+        ({"screen": "screen.csv", "target": "late"}, "not both"),
+        ({"validation": "genes.csv"}, "not a validation"),
+        ({"validation": "missing.csv"}, "does not exist"),
+        ({"target": "lat"}, "Did you mean 'late'"),
+        ({"n_suggestions": -1}, "0 or more"),
+        ({"path": "report.html"}, "already exists"),
+        ({"path": "fates.csv", "perturbations": ".", "overwrite": True}, "is the input"),
+        ({"path": "model.h5ad", "model": "model.h5ad", "overwrite": True}, "is the input"),
+        ({"path": "validation.csv", "model": "model.h5ad", "overwrite": True}, "is the input"),
+        ({"model": bf.from_weights([("a", "b", 1)])}, "built by hand"),
+    ],
+)
+def test_a_refusal_comes_before_any_work(
+    paper_fit, awkward_folder, tmp_path, monkeypatch, options, cause
+):
+    monkeypatch.chdir(folder := shutil.copytree(awkward_folder, tmp_path / "copy"))
+    before, stages = {path: path.read_bytes() for path in folder.iterdir()}, []
+    usual = {
+        "model": paper_fit,
+        "path": "new.html",
+        "progress": lambda *stage: stages.append(stage),
+    }
+    with pytest.raises(bf.BurstflowError, match=cause):
+        bf.report(**usual | options)
+    assert stages == []
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
