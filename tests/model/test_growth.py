@@ -11,13 +11,15 @@ from burstflow.model.growth import survivors
 def test_cells_leave_copies_in_proportion_to_their_growth(seed):
     rng = np.random.default_rng(seed)
     log_growth = rng.normal(0, 1, 5)
-    copies = np.bincount(survivors(np.tile(log_growth, 20_000), rng) % 5, minlength=5)
+    copies = np.bincount(
+        survivors(np.tile(log_growth, 20_000), rng.random((2, 100_000))) % 5, minlength=5
+    )
     expected = np.exp(log_growth) / np.exp(log_growth).sum()
     np.testing.assert_allclose(copies / copies.sum(), expected, atol=0.01)
 
 
 def test_equal_growth_keeps_every_cell_in_its_place():
-    assert survivors(np.full(7, 3.0), np.random.default_rng(0)).tolist() == list(range(7))
+    assert survivors(np.full(7, 3.0), np.full((2, 7), 0.99)).tolist() == list(range(7))
 
 
 def test_selection_is_the_reweighting_of_free_lineages():

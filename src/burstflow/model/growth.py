@@ -1,7 +1,6 @@
 """Division and death, which change what cells a population is made of."""
 
 import equinox as eqx
-import numpy as np
 from jaxtyping import Float, Int
 
 from burstflow.arrays import Array
@@ -19,16 +18,16 @@ class Growth(eqx.Module):
 
 
 def survivors(
-    log_growth: Float[np.ndarray, " cells"], rng: np.random.Generator
-) -> Int[np.ndarray, " cells"]:
+    log_growth: Float[Array, " cells"], chances: Float[Array, "2 cells"]
+) -> Int[Array, " cells"]:
     """The cell that holds each place, after each has left copies in proportion to its growth.
 
     Only cells that grow less than the mean can lose their place. So few places change hands, and
-    two runs that share their random numbers stay paired.
+    two runs that share their uniform `chances` stay paired.
     """
-    growth = np.exp(log_growth - log_growth.max())
+    xp = log_growth.__array_namespace__()
+    growth = xp.exp(log_growth - log_growth.max())
     growth /= growth.mean()
-    fate, choice = rng.random((2, len(growth)))
-    surplus = np.cumsum(np.maximum(growth - 1, 0))
-    parent = np.searchsorted(surplus, choice * surplus[-1])
-    return np.where(fate < growth, np.arange(len(growth)), parent)
+    surplus = xp.cumsum(xp.maximum(growth - 1, 0))
+    parent = xp.searchsorted(surplus, chances[1] * surplus[-1])
+    return xp.where(chances[0] < growth, xp.arange(len(growth)), parent)

@@ -93,7 +93,8 @@ def _follow(
             if growth is not None and start >= 0:
                 cells = jax.device_get(cells)
                 rate = np.asarray(growth(np.stack([before, cells.mrna]))).mean(axis=0)
-                cells = select(cells, (slice(None), survivors(rate * duration, rng)))
+                kept = survivors(rate * duration, rng.random((2, len(rate))))
+                cells = select(cells, (slice(None), kept))
         start = stop
         if stop in hours:
             mrna, protein = jax.device_get((cells.mrna, cells.protein))

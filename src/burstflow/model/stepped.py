@@ -9,12 +9,13 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float, PRNGKeyArray
+from jaxtyping import Float, Int, PRNGKeyArray
 
 from burstflow.arrays import Array
 from burstflow.model.conditions import Condition
 from burstflow.model.flow import transfer
-from burstflow.model.parameters import Cells, Kinetics, Parameters
+from burstflow.model.growth import survivors
+from burstflow.model.parameters import Cells, Kinetics, Parameters, select
 from burstflow.model.regulation import activity
 
 SLOTS = 2
@@ -27,6 +28,13 @@ Slots = tuple[Float[Array, "*steps genes cells"], ...]
 class Steps(eqx.Module):
     durations: Float[Array, " steps"]
     conditions: Condition
+
+
+class Path(Cells):
+    """The cells after each step."""
+
+    parent: Int[Array, "steps cells"] | None
+    """The place that each cell came from. Without growth, every cell keeps its place."""
 
 
 class _Relaxation(eqx.Module):
@@ -64,19 +72,26 @@ def run_steps(
     steps: Steps,
     noise: Float[Array, " pool"],
     key: PRNGKeyArray,
-) -> Cells:
-    """The cells after each step. Each slot of each step takes a random stretch of the pool."""
+) -> Path:
+    """Each slot of each step takes a random stretch of the pool.
 
-    def step(state: tuple[Cells, Array], rule: _Rule) -> tuple[tuple[Cells, Array], Cells]:
-        cells, last_activity = state
+    Gradients pass through the cells that growth selects, but not through its choice of them.
+    """
+    State = tuple[Cells, Array]
+
+    def step(state: State, inputs: tuple[_Rule, Array, Array]) -> tuple[State, Path]:
+        (cells, last_activity), (rule, duration, chances) = state, inputs
         # The activity is read at the step's midpoint, foreseen from the last step's activity.
         midpoint = rule.condition.protein(rule.half.next_protein(cells, last_activity))
         rate = activity(parameters, midpoint, rule.condition)
         luck = rate * _burst_luck(rule.peak_load * rate + _TINY, rule.slots)
         mrna = rate + luck + rule.whole.mrna * (cells.mrna - rate - luck)
         protein = rule.whole.next_protein(cells, rate + rule.luck_felt * luck)
-        cells = Cells(mrna, rule.condition.protein(protein))
-        return (cells, rate), cells
+        state, parent = (Cells(mrna, rule.condition.protein(protein)), rate), None
+        if parameters.growth is not None:
+            parent = survivors(parameters.growth((cells.mrna + mrna) / 2) * duration, chances)
+            state = select(state, (slice(None), parent))
+        return state, Path(state[0].mrna, state[0].protein, parent)
 
     def stretch(offset: Array) -> Array:
         return jax.lax.dynamic_slice_in_dim(noise, offset, cells.mrna.size).reshape(
@@ -87,7 +102,9 @@ def run_steps(
         key, (SLOTS, len(steps.durations)), 0, len(noise) - cells.mrna.size
     )
     rules = _rules(parameters.kinetics, steps, tuple(map(jax.vmap(stretch), offsets)))
-    return jax.lax.scan(step, (cells, last_activity), rules)[1]
+    shape = len(steps.durations), 2, cells.mrna.shape[1]
+    chances = jax.random.uniform(jax.random.fold_in(key, 1), shape)
+    return jax.lax.scan(step, (cells, last_activity), (rules, steps.durations, chances))[1]
 
 
 def _rules(kinetics: Kinetics, steps: Steps, slots: Slots) -> _Rule:

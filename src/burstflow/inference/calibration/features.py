@@ -82,26 +82,24 @@ def cell_moments(
 
 
 def particle_moments(
-    expected: Float[Array, "times genes particles"],
-    features: Features,
-    weight: Float[Array, "times 1 particles"] | float = 1.0,
+    expected: Float[Array, "times genes particles"], features: Features
 ) -> Moments:
-    """Of Poisson counts with these means. The weights average 1."""
+    """Of Poisson counts with these means."""
     exponent = -features.scale[:, None] * features.spread(expected)
     values = jnp.exp(exponent)
-    mean = (weight * values).mean(axis=2)
+    mean = values.mean(axis=2)
     centred = values - mean[..., None]
-    covariance: jax.Array = (weight * centred) @ centred.swapaxes(1, 2) / expected.shape[2]
+    covariance: jax.Array = centred @ centred.swapaxes(1, 2) / expected.shape[2]
     scale = features.scale[:, None]
-    own_noise = (weight * (jnp.exp((2 - scale) * exponent) - values**2)).mean(axis=2)
+    own_noise = (jnp.exp((2 - scale) * exponent) - values**2).mean(axis=2)
     covariance += own_noise[..., None] * jnp.eye(len(scale))
     if len(features.extra_gene):
         # Two features of one gene share the noise of its counting too.
         one, other = features.siblings
         both = exponent[:, one] + exponent[:, other]
-        shared = weight * (jnp.exp(both - scale[other] * exponent[:, one]) - jnp.exp(both))
+        shared = jnp.exp(both - scale[other] * exponent[:, one]) - jnp.exp(both)
         covariance = covariance.at[:, one, other].add(shared.mean(axis=2))
-    broad_mean = (weight * jnp.exp(_BROAD * exponent)).mean(axis=2)
+    broad_mean = jnp.exp(_BROAD * exponent).mean(axis=2)
     return Moments(mean, covariance, broad_mean, jnp.zeros_like(mean))
 
 

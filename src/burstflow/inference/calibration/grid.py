@@ -1,15 +1,12 @@
 """The stepped simulator's grid of times."""
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
 
 from burstflow.arrays import Array
 from burstflow.model.conditions import Protocol
-from burstflow.model.growth import Growth
-from burstflow.model.parameters import Cells, Kinetics
+from burstflow.model.parameters import Kinetics
 from burstflow.model.stepped import Steps
 
 # The longest step, in lifetimes of the faster genes' mRNA and protein.
@@ -45,9 +42,3 @@ def make_grid(times: Float[np.ndarray, " times"], protocol: Protocol, n_steps: i
     durations = np.repeat(gaps / per_gap, per_gap)
     conditions = protocol.until(times[0] + np.cumsum(durations) - durations / 2)
     return Grid(Steps(durations.astype(np.float32), conditions), np.cumsum(per_gap) - 1)
-
-
-def growth_weights(growth: Growth, path: Cells, grid: Grid) -> Float[Array, "gaps particles"]:
-    """The descendants that each particle stands for at each later time, over their mean."""
-    log_growth = jnp.cumsum(growth(path.mrna) * grid.steps.durations[:, None], axis=0)
-    return log_growth.shape[1] * jax.nn.softmax(log_growth[grid.snapshot_step])

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from burstflow.arrays import Array
-from burstflow.inference.calibration.grid import Grid, growth_weights, make_grid
+from burstflow.inference.calibration.grid import Grid, make_grid
 from burstflow.inference.snapshots import Snapshots, depth_quantiles
 from burstflow.model.conditions import Condition
 from burstflow.model.ensemble import Ensemble, Member, count_members, normal_scores
@@ -20,13 +20,11 @@ from burstflow.parallel import thread_map
 
 @dataclass(frozen=True)
 class Lineages:
-    """Cell i of each time is the same cell."""
-
     snapshots: Snapshots
     protein: Float[np.ndarray, "times genes cells"]
     activity: Float[np.ndarray, "times genes cells"]
-    weight: Float[np.ndarray, "times cells"]
-    """The cells that each stands for, after growth."""
+    ancestor: Int[np.ndarray, "gaps cells"]
+    """Each cell's place at the time before."""
 
 
 def simulate_like(
@@ -41,7 +39,7 @@ def simulate_like(
 
     def follow(task: tuple[int, np.random.Generator]) -> tuple[np.ndarray, ...]:
         member, own = select(ensemble, task[0]), task[1]
-        mrna, protein, rate, weight = jax.device_get(
+        mrna, protein, rate, parent = jax.device_get(
             _follow(member, grid, conditions, noise, int(own.integers(2**31)))
         )
         hidden, depth = member.hidden_depth, own.permuted(stated, axis=1)
@@ -55,10 +53,11 @@ def simulate_like(
             * member.parameters.kinetics.peak_count[:, None]
             * (depth * factor)[:, None]
         )
-        return own.poisson(expected).astype(np.float32), depth, protein, rate, weight
+        ancestor = task[0] * n_cells + _ancestors(parent, grid, n_cells)
+        return own.poisson(expected).astype(np.float32), depth, protein, rate, ancestor
 
     by_member = thread_map(follow, enumerate(rng.spawn(count_members(ensemble))))
-    counts, depth, protein, rate, weight = (
+    counts, depth, protein, rate, ancestor = (
         np.concatenate(part, axis=-1) for part in zip(*by_member, strict=True)
     )
     sizes = np.full(len(real.times), counts.shape[-1])
@@ -66,26 +65,27 @@ def simulate_like(
         replace(real, counts=np.hstack(list(counts)), depth=depth.ravel(), sizes=sizes),
         protein,
         rate,
-        weight,
+        ancestor,
     )
+
+
+def _ancestors(parent: np.ndarray | None, grid: Grid, n_cells: int) -> np.ndarray:
+    ancestor = np.tile(np.arange(n_cells), (len(grid.snapshot_step), 1))
+    if parent is not None:
+        for step in reversed(range(len(parent))):
+            gap = np.searchsorted(grid.snapshot_step, step)
+            ancestor[gap] = parent[step, ancestor[gap]]
+    return ancestor
 
 
 @jax.jit
 def _follow(
     member: Member, grid: Grid, conditions: Condition, noise: Array, seed: int
-) -> tuple[Array, ...]:
+) -> tuple[Array, Array, Array, Array | None]:
     parameters, start = member.parameters, member.start
     first = activity(parameters, start.protein, select(conditions, 0))
     path = run_steps(parameters, start, first, grid.steps, noise, jax.random.key(seed))
-    cells = jax.tree.map(
-        lambda first, steps: jnp.concatenate([first[None], steps[grid.snapshot_step]]), start, path
-    )
-    weight = jnp.ones_like(cells.mrna[:, 0])
-    if parameters.growth is not None:
-        weight = weight.at[1:].set(growth_weights(parameters.growth, path, grid))
-    return (
-        cells.mrna,
-        cells.protein,
-        jax.vmap(activity, (None, 0, 0))(parameters, cells.protein, conditions),
-        weight,
-    )
+    mrna = jnp.concatenate([start.mrna[None], path.mrna[grid.snapshot_step]])
+    protein = jnp.concatenate([start.protein[None], path.protein[grid.snapshot_step]])
+    rate = jax.vmap(activity, (None, 0, 0))(parameters, protein, conditions)
+    return mrna, protein, rate, path.parent

@@ -9,7 +9,7 @@ from burstflow.arrays import Array
 from burstflow.inference.calibration.anchor import Anchor
 from burstflow.inference.calibration.evidence import Evidence
 from burstflow.inference.calibration.features import Moments, misfit, particle_moments
-from burstflow.inference.calibration.grid import Grid, growth_weights
+from burstflow.inference.calibration.grid import Grid
 from burstflow.inference.calibration.priors import depth_quorum, smooth_penalty
 from burstflow.inference.calibration.unknowns import (
     Origin,
@@ -77,10 +77,7 @@ def loss(
     )
     unit = parameters.kinetics.peak_count
     expected = path.mrna[arm.grid.snapshot_step] * unit[:, None] * depth[:, None]
-    weight = (
-        1.0 if anchor.growth is None else growth_weights(anchor.growth, path, arm.grid)[:, None]
-    )
-    moments = particle_moments(expected, anchor.features, weight)
+    moments = particle_moments(expected, anchor.features)
 
     observed = evidence.first_mean / first_unit(unknowns, anchor, arm.origin)
     unrest = arm.starts_at_rest * _unrest(first_activity.mean(axis=1), observed)

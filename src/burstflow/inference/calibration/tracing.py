@@ -67,13 +67,12 @@ def trace_cells(
     for time, span in enumerate(real.spans):
         known, seen = features(simulated, time), features(real, time)
         truth = np.concatenate([lineages.protein[time], lineages.activity[time]])
-        state[:, span] = _regress(known, truth, lineages.weight[time])(seen)
+        state[:, span] = _regress(known, truth)(seen)
         if time + 1 < len(real.spans):
             departing, arriving = _embeddings(
-                known,
+                known[:, lineages.ancestor[time]],
                 features(simulated, time + 1),
                 lineages.protein[time + 1],
-                lineages.weight[time + 1],
             )
             links += _couple(real, time, departing(seen), arriving(features(real, time + 1)), rng)
         progress("Tracing every cell", time + 1, len(real.spans))
@@ -86,26 +85,24 @@ def trace_cells(
     return CellStates(protein, rate, kinetics.nearest_mode(rate), real.depth), links
 
 
-def _regress(features: np.ndarray, outputs: np.ndarray, weight: np.ndarray) -> _Regression:
-    share = (weight / weight.sum())[:, None]
-    centre = features @ share
+def _regress(features: np.ndarray, outputs: np.ndarray) -> _Regression:
+    centre = features.mean(axis=1, keepdims=True)
     centred = features - centre
-    weighted = centred * share.T
-    gram = weighted @ centred.T + _RIDGE * np.eye(len(centred))
-    slope = linalg.solve(gram, weighted @ outputs.T, assume_a="pos").T.astype(np.float32)
-    return _Regression(slope, outputs @ share - slope @ centre)
+    gram = centred @ centred.T + _RIDGE * centred.shape[1] * np.eye(len(centred))
+    slope = linalg.solve(gram, centred @ outputs.T, assume_a="pos").T.astype(np.float32)
+    return _Regression(slope, outputs.mean(axis=1, keepdims=True) - slope @ centre)
 
 
 def _embeddings(
-    before: np.ndarray, after: np.ndarray, later_protein: np.ndarray, weight: np.ndarray
+    before: np.ndarray, after: np.ndarray, later_protein: np.ndarray
 ) -> tuple[_Regression, _Regression]:
     """Maps of a source's and of a target's features. Half their squared distance is the cost."""
-    residuals = after - _regress(before, after, weight)(before)
+    residuals = after - _regress(before, after)(before)
     root = linalg.cholesky(np.cov(residuals) + _RESIDUAL_FLOOR * np.eye(len(after)), lower=True)
-    whiten, protein = linalg.inv(root), _regress(after, later_protein / _PROTEIN_SCALE, weight)
+    whiten, protein = linalg.inv(root), _regress(after, later_protein / _PROTEIN_SCALE)
     intercept = np.vstack([np.zeros((len(after), 1)), protein.intercept])
     arriving = _Regression(np.vstack([whiten, protein.slope]), intercept)
-    return _regress(before, arriving(after), weight), arriving
+    return _regress(before, arriving(after)), arriving
 
 
 def _couple(
