@@ -23,7 +23,7 @@ def _precision(case: Case, options: dict[str, Any]) -> float:
 def designs(
     design: list[str] = _DESIGNS, replicates: int = 5, first_seed: int = FIRST_UNTUNED_SEED
 ) -> None:
-    """Average precision on 12-gene experiments, with each design stated and ignored."""
+    """Average precision on experiments of 8 to 12 genes, with each design stated and ignored."""
     rows = []
     for name in design:
         for seed in range(first_seed, first_seed + replicates):

@@ -99,11 +99,10 @@ def _beside_switches(
 
 
 def growth(seed: int) -> Case:
-    """Four switches, which nothing regulates, change how fast cells grow."""
-    rates = {"s1": 0.05, "s2": 0.04, "s3": -0.04, "s4": -0.05}
-    model = _beside_switches(
-        bf.datasets.random_signed_network(8, rng=seed), list(rates), growth=rates
-    )
+    """The branching network BN8, in which the cells of one branch die."""
+    branching = bf.datasets.benchmark_network("BN8")
+    model = _rebuilt(branching, growth={"g2": -0.04, "g4": -0.04}, burn_in=5)
+    # A part of a larger population, so that few of the cells are siblings.
     crowd = bf.datasets.time_course(model, n_cells=4 * _CELLS, rng=seed)
     return Case(crowd[::4].copy(), _edges(model), ignored={"growth_key": "none"})
 

@@ -1,20 +1,24 @@
 """Time against the authors' code, scaled to this machine by the yardstick."""
 
-import os
 import resource
-import subprocess
-import sys
 import tempfile
+from pathlib import Path
 
-import anndata as ad
 import jax
 import numpy as np
 import pandas as pd
 
 import burstflow as bf
+from benchmarks.commands import run_command
 from benchmarks.published import simulated
 from benchmarks.scoring import show, verdict
-from benchmarks.yardstick import AUTHORS_SECONDS, YARDSTICK_SECONDS, harissa_seconds, seconds
+from benchmarks.yardstick import (
+    AUTHORS_SECONDS,
+    HARISSA_CELLS,
+    YARDSTICK_SECONDS,
+    harissa_seconds,
+    seconds,
+)
 from burstflow.arrays import Array
 from burstflow.inference.sinkhorn import solve_transport
 
@@ -43,32 +47,49 @@ def _transport_seconds() -> pd.Series:
     )
 
 
-def _command_seconds(data: ad.AnnData) -> float:
-    """A default fit as a whole process, with nothing compiled beforehand."""
-    with tempfile.TemporaryDirectory() as folder:
-        data.write_h5ad(f"{folder}/data.h5ad")
-        words = [sys.executable, "-m", "burstflow", "fit", f"{folder}/data.h5ad", "--out", folder]
-        empty_cache = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{folder}/compiled"}
-        return seconds(subprocess.run, words, env=empty_cache, check=True, capture_output=True)
+def _cells_per_second(tree: str, n_cells: int = 2048) -> float:
+    """The exact simulator, warm, on the work that Harissa is given."""
+    data = simulated(tree, 2)
+    model = bf.from_weights(
+        data.uns["true_edges"].assign(weight=10), mrna_decay=0.25, protein_decay=0.05
+    )
+    return n_cells / min(seconds(model.simulate, [96], n_cells) for _ in range(2))
 
 
 def speed() -> None:
-    """Time the paper's stages, cold and warm, and a default fit, beside the authors' code."""
-    rows = {}
-    for name in AUTHORS_SECONDS:
-        data = bf.datasets.semrau() if name == "Semrau" else simulated(name, 1)
-        cold, *warm = (seconds(bf.fit, data, calibrate=False, rng=seed) for seed in range(4))
-        rows[name] = {"cold": cold, "warm": sorted(warm)[1]}
-        if name in ("Trees100", "Semrau"):
-            rows[name]["default command"] = _command_seconds(data)
-    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    """Time the paper's stages, a default fit, simulation and a screen, beside the authors' code."""
+    ours, commands = {}, {}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for name in AUTHORS_SECONDS:
+            data = bf.datasets.semrau() if name == "Semrau" else simulated(name, 1)
+            _, *warm = (seconds(bf.fit, data, calibrate=False, rng=seed) for seed in range(4))
+            ours[name] = sorted(warm)[1]
+            if name in ("Trees100", "Semrau"):
+                data.write_h5ad(path := folder / f"{name}.h5ad")
+                commands[name] = run_command(
+                    "fit", path, "--out", folder / name, cache=folder / name
+                )
+        words = "screen", folder / "Semrau/model.h5ad", "--out", folder, "--target", "Neuroectoderm"
+        screen = run_command(*words, cache=folder / "screen")
+        helping = min(run_command("--help", cache=folder).seconds for _ in range(5))
 
-    yardstick = harissa_seconds("Trees100")
-    table = pd.DataFrame(rows).T
-    table["authors"] = pd.Series(AUTHORS_SECONDS) * yardstick / YARDSTICK_SECONDS
-    table["times faster"] = table["authors"] / table["warm"]
-    table["command times faster"] = table["authors"] / table["default command"]
-    show(f"Seconds (yardstick: {yardstick:.1f})", table)
+    harissa = {tree: harissa_seconds(tree) for tree in ("Trees20", "Trees100")}
+    authors = pd.Series(AUTHORS_SECONDS) * harissa["Trees100"] / YARDSTICK_SECONDS
+    table = pd.DataFrame({"authors": authors, "paper's stages": ours})
+    table["default command"] = pd.Series({name: cost.seconds for name, cost in commands.items()})
+    show(f"Seconds (yardstick: {harissa['Trees100']:.1f})", table)
+    show(
+        "The default command", pd.DataFrame({name: cost.stages for name, cost in commands.items()})
+    )
     show("One transport problem", (1000 * _transport_seconds()).to_frame("milliseconds"))
-    verdict("smallest speed-up", table["times faster"].min(), at_least=20)
-    verdict("peak memory in GB", gigabytes, at_most=2)
+    for name, own in ours.items():
+        verdict(f"speed-up of the paper's stages, {name}", authors[name] / own, at_least=50)
+    for name, cost in commands.items():
+        verdict(f"speed-up of the default, {name}", authors[name] / cost.seconds, at_least=10)
+    for tree, target in {"Trees20": 3, "Trees100": 10}.items():
+        ratio = _cells_per_second(tree) * harissa[tree] / HARISSA_CELLS
+        verdict(f"speed-up of simulation over Harissa, {tree}", ratio, at_least=target)
+    verdict("seconds for the screen of Semrau", screen.seconds, at_most=30)
+    verdict("seconds for --help", helping, at_most=0.3)
+    verdict("peak GB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, at_most=2)

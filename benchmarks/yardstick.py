@@ -10,6 +10,7 @@ from benchmarks.published import simulated
 
 # Seconds on two cores of an AMD EPYC: the yardstick, and CardamomOT (commit 6b59c27) beside it.
 YARDSTICK_SECONDS = 4.8
+HARISSA_CELLS = 500
 AUTHORS_SECONDS = {"FN4": 20, "Trees20": 78, "Trees100": 418, "Semrau": 380}
 
 
@@ -19,7 +20,7 @@ def seconds(work: Callable[..., object], *args: object, **options: object) -> fl
     return time.perf_counter() - start
 
 
-def harissa_seconds(tree: str, n_cells: int = 500) -> float:
+def harissa_seconds(tree: str) -> float:
     """Harissa, warm and compiled, simulating the second replicate's true network to 96 hours."""
     data = simulated(tree, 2)
     nodes = ["stimulus", *data.var_names]
@@ -33,4 +34,4 @@ def harissa_seconds(tree: str, n_cells: int = 500) -> float:
             model.simulate(np.array([96.0]), burnin=5, use_numba=True)
 
     simulate(1)
-    return seconds(simulate, n_cells)
+    return seconds(simulate, HARISSA_CELLS)

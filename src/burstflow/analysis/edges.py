@@ -9,6 +9,7 @@ from burstflow.analysis.intervals import margin_multiple
 from burstflow.analysis.sources import source_levels
 from burstflow.analysis.variation import varying_genes
 from burstflow.analysis.weights import Weights, weights_and_strengths
+from burstflow.inference.beliefs import prior_favour
 from burstflow.io.model_file import Fit
 from burstflow.model.system import System
 
@@ -38,8 +39,9 @@ def edge_table(system: System, fit: Fit | None = None) -> pd.DataFrame:
         unknown = np.broadcast_to(~varies[:, None], weight.shape)
         columns["confident"] &= ~unknown
         columns |= {"unknown": unknown, "alternatives": _alternatives(weights, levels, sources)}
-        if course.design.prior is not None:
-            columns["in_prior"] = course.design.prior.strength > 0
+        if (prior := course.design.prior) is not None:
+            columns["in_prior"] = prior.strength > 0
+            columns["score"] *= prior_favour(prior.strength, prior.sign, weight)
     pairs = pd.MultiIndex.from_product([sources, system.genes], names=["source", "target"])
     table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, pairs)
     return table.reset_index().sort_values(

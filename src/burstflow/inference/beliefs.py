@@ -33,19 +33,33 @@ class EdgeBeliefs(eqx.Module):
 
         The better the prior proves, the cheaper its edges, and the dearer others between genes.
         """
-        listed = self.strength * (heading * self.sign >= 0)
+        listed = _listed(self.strength, self.sign, heading)
         n_sources, n_genes = self.cost.shape
         is_gene = (jnp.arange(n_sources) >= n_sources - n_genes)[:, None]
         is_rival = is_gene & ~jnp.eye(n_sources, n_genes, n_genes - n_sources, dtype=bool)
-        return self.cost * self._earned_discount(edges) ** (listed - _SURCHARGE * is_rival)
+        return self.cost * _earned_discount(self.strength, self.sign, edges) ** (
+            listed - _SURCHARGE * is_rival
+        )
 
-    def _earned_discount(self, edges: Float[Array, "layers sources targets"]) -> Float[Array, ""]:
-        """Deeper, the more the network's weight gathers on the prior's edges beyond chance."""
-        size = jnp.abs(edges)
-        expected = size.sum() * self.strength.mean()
-        found = (size * self.strength * (edges * self.sign >= 0)).sum()
-        ratio = (expected + _GUESSED_WEIGHT) / (found + _GUESSED_WEIGHT)
-        return jnp.clip(ratio**_DISCOUNT_POWER, _DEEPEST_DISCOUNT, 1)
+
+def _listed(strength: Array, sign: Array, edges: Array) -> Array:
+    return strength * (edges * sign >= 0)
+
+
+def _earned_discount(
+    strength: Array, sign: Array, edges: Float[Array, "layers sources targets"]
+) -> Float[Array, ""]:
+    """Deeper, the more the network's weight gathers on the prior's edges beyond chance."""
+    size = edges.__array_namespace__().abs(edges)
+    expected, found = size.sum() * strength.mean(), (size * _listed(strength, sign, edges)).sum()
+    ratio = (expected + _GUESSED_WEIGHT) / (found + _GUESSED_WEIGHT)
+    return (ratio**_DISCOUNT_POWER).clip(_DEEPEST_DISCOUNT, 1)
+
+
+def prior_favour(strength: Array, sign: Array, weights: Float[Array, "sources targets"]) -> Array:
+    """A factor on each edge's score: the inverse of what the prior does to a listed penalty."""
+    discount = _earned_discount(strength, sign, weights[None])
+    return discount ** ((_SURCHARGE - 1) * _listed(strength, sign, weights))
 
 
 class Beliefs(eqx.Module):

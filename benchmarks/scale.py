@@ -1,0 +1,70 @@
+"""Time and memory of a default fit on large inputs, and on a GPU."""
+
+import tempfile
+from pathlib import Path
+
+import anndata as ad
+import jax
+import numpy as np
+import pandas as pd
+
+import burstflow as bf
+from benchmarks.commands import Cost, run_command
+from benchmarks.scoring import score_network, show, verdict, weighted_cosine
+
+# Cells, times and genes; then the targets, in minutes and GB.
+_SIZES = {
+    "tenth": (25_000, 39, 110, 10, 6),
+    "atlas": (250_000, 39, 110, 10, 6),
+    "wide": (20_000, 10, 500, 15, 8),
+}
+_NAMES = list(_SIZES)
+
+
+def _write_course(size: str, folder: Path) -> pd.DataFrame:
+    """Gives the true edges. The times share their lineages, which makes the data quick to make."""
+    n_cells, n_times, n_genes, *_ = _SIZES[size]
+    truth = bf.datasets.random_signed_network(n_genes, burst_size=5, rng=0)
+    cells = truth.simulate(np.linspace(0, 96, n_times), n_cells // n_times)
+    ad.AnnData(cells.X, obs=cells.obs[["time"]], var=cells.var).write_h5ad(folder / "data.h5ad")
+    return truth.edges().query("weight != 0")
+
+
+def _fit(size: str, folder: Path, name: str, **environment: str) -> tuple[Cost, pd.DataFrame]:
+    words = "fit", folder / "data.h5ad", "--out", folder / name, "--n-genes", _SIZES[size][2]
+    cost = run_command(*words, cache=folder / name / "compiled", **environment)
+    return cost, pd.read_csv(folder / name / "edges.csv").sort_values(["source", "target"])
+
+
+def scale(size: list[str] = _NAMES) -> None:
+    """`burstflow fit` as a whole process, with nothing compiled beforehand."""
+    costs = {}
+    for name in size:
+        with tempfile.TemporaryDirectory() as folder:
+            truth = _write_course(name, Path(folder))
+            costs[name], edges = _fit(name, Path(folder), "fit")
+        n_cells, n_times, n_genes, minutes, gigabytes = _SIZES[name]
+        title = f"{n_cells:,} cells, {n_times} times, {n_genes} genes"
+        show(title, pd.Series(costs[name].stages).to_frame("seconds"))
+        print(f"Average precision: {score_network(edges, truth)['ap']:.3f}")
+        verdict("minutes", costs[name].seconds / 60, at_most=minutes)
+        verdict("GB", costs[name].gigabytes, at_most=gigabytes)
+    if {"tenth", "atlas"} <= costs.keys():
+        small, large = costs["tenth"], costs["atlas"]
+        verdict("time for ten times the cells", large.seconds / small.seconds, at_most=10)
+        verdict("memory for ten times the cells", large.gigabytes / small.gigabytes, at_most=10)
+
+
+def gpu(size: list[str] = _NAMES[1:]) -> None:
+    """The same fits on the CPU and on a GPU. Under `taskset -c 0,1`, the CPU is two cores."""
+    jax.config.update("jax_platforms", "cpu")  # Leaves the GPU's memory to the fit.
+    for name in size:
+        with tempfile.TemporaryDirectory() as folder:
+            _write_course(name, Path(folder))
+            fast, found = _fit(name, Path(folder), "gpu", JAX_PLATFORMS="cuda")
+            slow, expected = _fit(name, Path(folder), "cpu", JAX_PLATFORMS="cpu")
+        show(name, pd.DataFrame({"CPU": slow.stages, "GPU": fast.stages}))
+        # Rounding sends the two descents apart, so they can agree only as two seeds do.
+        weights = (edges[["weight"]].to_numpy().T for edges in (found, expected))
+        verdict("cosine between the networks", weighted_cosine(*weights), at_least=0.93)
+        verdict("times faster", slow.seconds / fast.seconds, at_least=10)
