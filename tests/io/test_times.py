@@ -74,3 +74,10 @@ def test_a_map_gives_labels_their_times(panel, write):
     course = read(panel, time_map="a=0,b=1d,c=skip")
     assert len(course.counts) == 40
     assert "Left out 20 cells" in said(course)
+
+
+def test_far_apart_times_and_an_outlier_leave_every_cell_descendants(course):
+    course.obs["time"] = course.obs["time"].replace(96, 5000)
+    course.X[5, 1] = 10**6
+    for coupling in bf.fit(course, calibrate=False).couplings().values():
+        np.testing.assert_allclose(coupling.sum(axis=1), 1, atol=1e-5)

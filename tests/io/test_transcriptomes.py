@@ -126,6 +126,13 @@ def test_corrected_counts_are_rounded_when_asked(panel):
     assert_same(read(panel, round_counts=True), expected)
 
 
+def test_a_single_corrected_count_is_not_taken_for_a_logarithm(panel):
+    expected = read(panel)
+    panel.X = panel.X.astype(float)
+    panel.X[-1, -1] += 0.3
+    assert_same(read(panel, round_counts=True), expected)
+
+
 @pytest.mark.parametrize("total", [None, 1e4])
 @pytest.mark.parametrize("base", [np.e, 2])
 def test_logarithms_are_never_rounded(panel, total, base):

@@ -21,6 +21,7 @@ _NOT_RAW_COUNTS = re.compile(
 )
 _VALUES_PER_BLOCK = 2**22
 _CELLS_SAMPLED = 200
+_FEWEST_AS_EVIDENCE = 10
 
 
 @dataclass(frozen=True)
@@ -148,12 +149,17 @@ def _check_range(values: np.ndarray) -> None:
 
 
 def _looks_normalised(cells: sparse.csr_array) -> bool:
-    """Whether the cells have one total, as they are or once a logarithm is undone."""
+    """Whether the cells have one total, or undoing a logarithm gives them one or makes counts."""
     cells = cells.astype(float)
     forms = [cells]
     if cells.nnz and cells.data.max() < np.log2(LARGEST_COUNT):
         forms += [(cells * np.log(base)).expm1() for base in (np.e, 2, 10)]
     totals = [total[total > 0] for total in (form.sum(axis=1) for form in forms)]
-    return any(len(total) > 1 and np.ptp(total) < 1e-3 * total.max() for total in totals) or any(
-        np.allclose(form.data, np.round(form.data), rtol=0, atol=0.01) for form in forms[1:3]
+    if any(len(total) > 1 and np.ptp(total) < 1e-3 * total.max() for total in totals):
+        return True
+    # Any whole number is the logarithm of a count, so only the others are evidence.
+    fractional = cells.data != np.round(cells.data)
+    undone = (form.data[fractional] for form in forms[1:])
+    return fractional.sum() >= _FEWEST_AS_EVIDENCE and any(
+        np.allclose(values, np.round(values), rtol=0, atol=0.01) for values in undone
     )

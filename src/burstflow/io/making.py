@@ -135,11 +135,8 @@ def _assemble(
     cells, clock = study.cells, study.clock
     (mrna_decay, mrna_note), (protein_decay, protein_note) = (one.of(genes) for one in study.decay)
     prior, *prior_notes = (None,) if study.prior is None else study.prior.among(genes)
-    samples = tuple(cells["sample"].cat.categories)
-    if len(samples) > 1:
-        notes = [*notes, f"Predictions use the first of the samples: {listing(samples)}."]
     design = Design(
-        samples=samples,
+        samples=tuple(cells["sample"].cat.categories),
         sample_index=study.sample_index,
         treatments=treatment_table(study.treatments, genes),
         treatment_index=study.treatment_index,

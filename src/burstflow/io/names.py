@@ -19,6 +19,10 @@ def listing(items: Iterable[object]) -> str:
     return ", ".join(texts[:_MOST_LISTED]) + more if texts else "none"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * int(number != 1)}"
+
+
 def locate(name: str, known: Sequence[str], kind: str) -> int:
     """The position of `name` among the `known` names of one `kind`, such as "gene"."""
     if name in known:

@@ -11,7 +11,7 @@ from burstflow.io.columns import columns_named, is_blank, obs_column, tidy, to_l
 from burstflow.io.design import TREATMENT_KINDS
 from burstflow.io.genes import GeneNames, split_genes
 from burstflow.io.maps import check_map, read_pairs, translate
-from burstflow.io.names import listing
+from burstflow.io.names import counted, listing
 from burstflow.io.options import SKIP, ReadOptions
 
 # WT1 and NT5 are genes, so a number needs a separator after such short words.
@@ -102,9 +102,10 @@ def _read_targets(
         for names in named
     ]
     controls = [
-        repr(label) for label, one in zip(labels.categories, targets, strict=True) if one == ()
+        label or "blank" for label, one in zip(labels.categories, targets, strict=True) if one == ()
     ]
-    note = f"{what} are {where}, of {len(set(places))} genes; untreated: {listing(controls)}."
+    size = counted(len(set(places)), "gene")
+    note = f"{what} are {where}, of {size}; untreated: {listing(controls)}."
     return labels.codes.astype(int), targets, [note, *notes]
 
 

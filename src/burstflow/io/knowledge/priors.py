@@ -9,7 +9,7 @@ from burstflow.errors import InputError
 from burstflow.io.columns import tidy, to_numbers
 from burstflow.io.design import Prior
 from burstflow.io.genes import GeneNames
-from burstflow.io.names import listing
+from burstflow.io.names import counted, listing
 from burstflow.io.tables import Table, Tabular, read_table
 
 # OmniPath has both, and there `source` and `target` are UniProt ids.
@@ -49,9 +49,7 @@ class KnownEdges:
             # has about as many edges as genes, so the typical one among those sets the scale.
             full = edges["size"].nlargest(len(genes)).median()
             strength[place], sign[place] = np.minimum(edges["size"] / full, 1), edges["sign"]
-        note = (
-            f"{len(edges):,} edges of the prior lie in the network, {(sign != 0).sum():,} signed."
-        )
+        note = f"The network has {len(edges):,} of the prior's edges, {(sign != 0).sum():,} signed."
         return Prior(strength, sign), note
 
 
@@ -79,7 +77,9 @@ def read_prior(
     )
     # Rows that disagree on the sign of an edge leave it open.
     merged["sign"] = np.sign(merged.pop("low") + merged.pop("high"))
-    note = f"The prior lists {len(listed):,} edges, and {len(edges):,} match the measured genes."
+    note = (
+        f"The prior lists {counted(len(listed), 'edge')}; {len(edges):,} among the measured genes."
+    )
     if len(absent := listed["source"][sources < 0].unique()):
         note += f" Sources that are neither genes nor stimuli here: {listing(absent)}."
     return KnownEdges(merged, len(stimuli)), (note, *notes)

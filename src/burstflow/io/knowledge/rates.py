@@ -10,7 +10,7 @@ from burstflow.cache import cache_folder
 from burstflow.errors import InputError
 from burstflow.io.columns import ID_NAMES, SYMBOL_NAMES, is_blank, plain, to_numbers
 from burstflow.io.genes import GeneNames
-from burstflow.io.names import listing
+from burstflow.io.names import counted, listing
 from burstflow.io.options import ReadOptions
 from burstflow.io.tables import Table, Tabular, read_table
 from burstflow.io.times import parse_moments, parse_unit, unit_in_name
@@ -51,9 +51,10 @@ class Decay:
         for source, stated in self.sources.items():
             new = np.isnan(rates) & ~np.isnan(stated[genes])
             rates[new] = stated[genes][new]
-            parts.append(f"{source} for {new.sum()} genes")
+            parts.append(f"{source} for {counted(new.sum(), 'gene')}")
         if (rest := np.isnan(rates)).any():
-            parts.append(f"a half-life of {np.log(2) / default:.0f} h for {rest.sum()} genes")
+            hours = np.log(2) / default
+            parts.append(f"a half-life of {hours:.0f} h for {counted(rest.sum(), 'gene')}")
         rates[rest] = default
         return rates.astype(np.float32), f"{molecule} decay starts from {' and '.join(parts)}."
 
