@@ -7,12 +7,11 @@ from typing import Literal
 import numpy as np
 from jaxtyping import Bool
 
-from burstflow.errors import InputError
 from burstflow.io.course import TimeCourse
 from burstflow.io.reading import make_course
 from burstflow.io.study import Study
 
-HELD_OUT_SHARE = 0.25
+_ONE_CELL_IN = 4
 MOST_HELD_OUT_TIMES = 8
 Kind = Literal["cells", "time"]
 
@@ -32,18 +31,9 @@ class Fold:
 
 def make_folds(study: Study, seed: int) -> Iterator[Fold]:
     """One that holds out some cells of every time, and one for each of the inner times."""
-    rng = np.random.default_rng(seed)
-    try:
-        yield make_fold(study, "cells", _some_cells(study, rng), seed)
-    except InputError as error:
-        raise InputError(
-            f"Too few cells remain once {HELD_OUT_SHARE:.0%} are held out. {error}"
-        ) from error
+    yield make_fold(study, "cells", _some_cells(study, np.random.default_rng(seed)), seed)
     for time in held_out_times(len(study.clock.times)):
-        try:
-            yield make_fold(study, "time", study.time_index == time, seed)
-        except InputError:
-            continue  # The design needs this time, as when it is one of a sample's only two.
+        yield make_fold(study, "time", study.time_index == time, seed)
 
 
 def make_fold(study: Study, kind: Kind, held: Bool[np.ndarray, " cells"], seed: int) -> Fold:
@@ -65,4 +55,4 @@ def _some_cells(study: Study, rng: np.random.Generator) -> Bool[np.ndarray, " ce
     """The same share of each time, sample and treatment."""
     groups = study.treatment_index, study.sample_index, study.time_index
     shuffled = np.lexsort((rng.random(len(study.time_index)), *groups))
-    return np.isin(np.arange(len(shuffled)), shuffled[1 :: round(1 / HELD_OUT_SHARE)])
+    return np.isin(np.arange(len(shuffled)), shuffled[1 :: _ONE_CELL_IN])

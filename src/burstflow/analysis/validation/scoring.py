@@ -18,7 +18,6 @@ from burstflow.model.system import System
 _SIMULATED_CELLS = 1024
 # Distances are means over several draws of at most this many cells a side.
 _DRAWS, _MOST_CELLS = 12, 256
-_FEWEST_CELLS = 2
 
 
 def score_fold(fold: Fold, systems: Mapping[str, System], thinning: Thinning) -> pd.DataFrame:
@@ -55,8 +54,6 @@ def _score_time(
     real = np.concatenate([judges, seen.counts[seen_now]])
     n_judges = min(len(judges), len(real) // 2, _MOST_CELLS)
     n_rivals = min(len(real) - n_judges, _MOST_CELLS)
-    if n_judges < _FEWEST_CELLS:
-        return pd.DataFrame()
 
     pairs = {}
     for draw in range(_DRAWS):
@@ -69,7 +66,7 @@ def _score_time(
         }
         judge = rng.choice(judges, n_judges, replace=False)
         for name, cells in rivals.items():
-            if cells is not None and len(cells) >= _FEWEST_CELLS:
+            if cells is not None:
                 pairs[name, draw] = judge, cells
         both = rng.choice(real, n_judges + n_rivals, replace=False)
         pairs["floor", draw] = both[:n_judges], both[n_judges:]
