@@ -7,11 +7,7 @@ from scipy import sparse, stats
 
 import burstflow as bf
 from burstflow.analysis.targets.changes import mean_log_count
-from burstflow.analysis.targets.regulators import (
-    fit_outside_genes,
-    refuse_outside_genes,
-    target_edge_table,
-)
+from burstflow.analysis.targets.regulators import fit_outside_genes
 from burstflow.inference.targets.fitting import fit_targets
 from burstflow.io.transcriptome import OtherGenes
 from burstflow.model.parameters import select
@@ -50,7 +46,7 @@ def extended(fitted, _course, tmp_path_factory):
 
 
 def test_planted_regulators_are_found_and_other_genes_get_none(extended, fitted):
-    edges = target_edge_table(extended.fit).set_index("target").sort_index()
+    edges = extended.target_edges().set_index("target").sort_index()
     assert list(edges.index) == list(PLANTED)
     for target, (source, weight) in PLANTED.items():
         assert edges.loc[target, "source"] == source
@@ -81,13 +77,13 @@ def test_targets_leave_the_network_s_own_predictions_alone(extended, fitted):
 @pytest.mark.parametrize("gene", ["up", "steady7"])
 def test_perturbing_a_gene_outside_the_network_says_how_to_bring_it_in(extended, gene):
     with pytest.raises(bf.InputError, match=f"{gene}.*--genes"):
-        refuse_outside_genes(["g1", gene], extended.fit.outside)
+        extended.perturb(ko=["g1", gene])
 
 
 def test_a_model_with_no_explained_gene_is_saved_and_perturbed(fitted, tmp_path):
     with_others(fitted, {"flat": np.ones(1000)}).save(tmp_path / "model.h5ad")
     loaded = bf.load(tmp_path / "model.h5ad")
-    assert target_edge_table(loaded.fit).empty
+    assert loaded.target_edges().empty
     assert loaded.perturb(ko="g3", times=[96]).n_unexplained == 1
 
 

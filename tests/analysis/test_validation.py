@@ -71,6 +71,18 @@ def test_shuffled_times_are_bad_whatever_the_model_and_the_exit_code_is_still_0(
     assert read_validation(tmp_path / "validation.csv").verdict == "bad"
 
 
+def test_treatments_are_replayed_and_a_sample_may_be_held_out_whole(known_models, truth):
+    def part(times, sample, ko, seed):
+        cells = truth.simulate(times, 60, ko=ko, rng=seed)
+        cells.obs = cells.obs[["time"]].assign(sample=sample, ko="".join(ko) or "control")
+        return cells
+
+    parts = part([0, 48, 96], "b", [], 0), part([48, 96], "b", ["g3"], 1), part([48], "a", [], 2)
+    summary = bf.validate(ad.concat(parts, index_unique="-", merge="first")).summary
+    marginals = summary.xs("marginals", level="measure")
+    np.testing.assert_allclose(marginals["model"], marginals["floor"], rtol=0.4)
+
+
 def test_two_times_are_refitted_and_judged_on_cells_alone(course):
     result = bf.validate(course[course.obs["time"].isin([0, 24])], calibrate=False)
     assert list(result.table["measure"]) == list(MEASURES)

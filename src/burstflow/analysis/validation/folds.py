@@ -55,4 +55,4 @@ def _some_cells(study: Study, rng: np.random.Generator) -> Bool[np.ndarray, " ce
     """The same share of each time, sample and treatment."""
     groups = study.treatment_index, study.sample_index, study.time_index
     shuffled = np.lexsort((rng.random(len(study.time_index)), *groups))
-    return np.isin(np.arange(len(shuffled)), shuffled[1 :: _ONE_CELL_IN])
+    return np.isin(np.arange(len(shuffled)), shuffled[1::_ONE_CELL_IN])
