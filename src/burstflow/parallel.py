@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Protocol, TypeVar
 
@@ -34,12 +35,16 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Our matrices are small. More threads only spin, and on a busy machine cost a hundredfold."""
+    return _thread_pools().limit(limits=1)
+
+
 def thread_map(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
     """Yield `work(task)` in the order of the tasks.
 
     Threads are enough because compiled JAX code releases the interpreter lock. `work` must wait
     for its arrays (`jax.device_get`), or its thread moves on before the core is free.
     """
-    # A BLAS pool inside each thread would fight the other threads for the same cores.
-    with _thread_pools().limit(limits=1), ThreadPoolExecutor(allowed_cores()) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(allowed_cores()) as pool:
         yield from pool.map(work, tasks)

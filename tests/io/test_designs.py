@@ -149,7 +149,7 @@ def test_the_files_order_changes_no_design(panel, seed):
     rng = np.random.default_rng(seed)
     panel.X = panel.X // 7  # Many cells now differ in their design alone.
     panel.obs["sample"], panel.obs["ko"] = ["b", "a"] * 30, ["NA", "", "", "Sox2"] * 15
-    panel.obs["growth_rate"] = rng.integers(2, size=60) / 10
+    panel.obs["proliferation_net_rate"] = rng.integers(2, size=60) / 10
     shuffled = panel[rng.permutation(60), rng.permutation(8)].copy()
     shuffled.obs["sample"] = pd.Categorical(shuffled.obs["sample"], ["z", "b", "a"])
     shuffled.obs_names = panel.obs_names

@@ -31,7 +31,7 @@ from burstflow.inference.paper import finish_by_rates, first_batch
 from burstflow.inference.snapshots import Experiment, hold_out
 from burstflow.model.ensemble import Batch, mean_member
 from burstflow.model.parameters import Kinetics, Parameters, count_modes, stack
-from burstflow.parallel import UnitMap
+from burstflow.parallel import UnitMap, one_blas_thread
 from burstflow.progress import Progress
 
 # More cells of one time than these barely change the mixture or the loop's network.
@@ -72,11 +72,12 @@ def infer(
 ) -> Result:
     rng = np.random.default_rng(settings.seed)
     progress("Fitting each gene's modes", 0, 1)
-    if settings.calibration is None:
-        return _by_the_paper(experiment, beliefs, settings, rng, progress)
-    return _by_calibration(
-        experiment, beliefs, settings, settings.calibration, rng, progress, units
-    )
+    with one_blas_thread():
+        if settings.calibration is None:
+            return _by_the_paper(experiment, beliefs, settings, rng, progress)
+        return _by_calibration(
+            experiment, beliefs, settings, settings.calibration, rng, progress, units
+        )
 
 
 def _by_the_paper(

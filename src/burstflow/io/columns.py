@@ -32,7 +32,7 @@ USUAL_NAMES = {
     ),
     "ko_key": ("ko", "knockout", "ko_gene", "gene_ko"),
     "oe_key": ("oe", "overexpression", "oe_gene", "gene_oe"),
-    "growth_key": ("proliferation_net_rate", "growth_rate"),
+    "growth_key": ("proliferation_net_rate",),
 }
 """For each option that names a column of obs, the names that are tried without it."""
 
