@@ -1,6 +1,7 @@
 """What holds for all figures: names stay text, settings stay put, and mistakes are explained."""
 
 from contextvars import Context
+from dataclasses import replace
 from io import BytesIO
 from xml.etree import ElementTree
 
@@ -58,6 +59,15 @@ def test_the_four_ways_are_the_columns_of_the_table(paper_fit):
     bars = [list(one.datavalues) for one in bf.pl.perturbation(result, 48).containers]
     assert bars == table[["data", "wild_type", "single_gene", "perturbed"]].T.to_numpy().tolist()
     assert len(bf.pl.perturbation(result).containers) == 3  # No cell was measured at 50.
+
+
+def test_long_names_do_not_squeeze_the_axes(paper_fit):
+    result = paper_fit.perturb(ko="g3", times=[48], n_cells=200)
+    long = replace(result, fates=result.fates.assign(cell_type=result.fates["cell_type"] * 20))
+    axes = [bf.pl.perturbation(one) for one in (result, long)]
+    for ax in axes:
+        ax.figure.draw_without_rendering()
+    assert axes[1].bbox.width == pytest.approx(axes[0].bbox.width, rel=0.1)
 
 
 def test_a_screen_marks_predictions_in_doubt(paper_fit):

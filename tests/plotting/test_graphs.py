@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from matplotlib.patches import FancyArrowPatch
+from matplotlib.patches import ConnectionStyle, FancyArrowPatch
 
 import burstflow as bf
 from burstflow.plotting import palette
-from burstflow.plotting.layout import BOX_HEIGHT, arrange
+from burstflow.plotting.layout import BOX_HEIGHT, arrange, bends_of, boxes_at
 
 EDGES = [("stimulus", "c", 9), ("c", "a", 0.2), ("c", "b", -4), ("a", "c", -2), ("b", "b", 3)]
 
@@ -79,6 +79,14 @@ def test_no_box_covers_another(names):
     for one, other in combinations(boxes.itertuples(), 2):
         apart = abs(one.x - other.x) > (one.width + other.width) / 2
         assert apart or abs(one.y - other.y) > BOX_HEIGHT
+
+
+def test_an_edge_bends_around_a_box_in_its_way():
+    boxes = boxes_at(["a", "b", "c"], np.array([[0, 0], [60, -8], [120, 0]]))
+    (bend,) = bends_of(boxes, pd.DataFrame({"source": ["a"], "target": ["c"]}))
+    curve = ConnectionStyle.Arc3(bend).connect((0, 0), (120, 0))
+    middle = [0.25, 0.5, 0.25] @ curve.vertices
+    assert abs(middle[1] + 8) > BOX_HEIGHT / 2
 
 
 @pytest.mark.parametrize("draw", [bf.pl.network, bf.pl.weight_matrix])

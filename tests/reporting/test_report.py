@@ -83,6 +83,9 @@ def test_a_claim_carries_its_doubts(fitted):
     assert "mostly as a marker of that type" in prediction_claim(findings, result).doubts
     far = replace(result, fates=result.fates.assign(extrapolated=True))
     assert any("extrapolated" in doubt for doubt in prediction_claim(findings, far).doubts)
+    vague = replace(result, genes=result.genes.assign(targeted=False, change=[4, 3, 2, 1]))
+    vague.genes[["lower", "upper"]] = [[-1, 9], [-1, 7], [-1, 5], [0.5, 1.5]]
+    assert "its largest effects are uncertain" in prediction_claim(findings, vague).doubts
     unknown = prediction_claim(findings, replace(result, unknown=("g4",)))
     assert not unknown.is_clear
     assert "%" not in unknown.statement

@@ -9,6 +9,8 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 from burstflow.errors import InputError
 from burstflow.plotting.palette import GREY
@@ -19,6 +21,9 @@ Inches = tuple[float, float]
 FONT_SIZE = 9.0
 POINTS_PER_INCH = 72
 _LEGEND_ROWS = 16
+_SWATCH_POINTS = 45
+# Marks the figures made here, which may be widened to hold long names.
+_OWN = "burstflow"
 
 _detached = ContextVar("detached", default=False)
 
@@ -43,6 +48,7 @@ def panels(given: Panels, count: int, columns: int, size: Inches) -> list[Axes]:
         columns = min(columns, count)
         rows = -(-count // columns)
         figure = _new_figure((size[0] * columns, size[1] * rows))
+        figure.set_gid(_OWN)
         axes = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
     elif len(axes := list(np.ravel(np.array(given, object)))) != count:
         raise InputError(f"This figure has {count} panels, and ax= has {len(axes)}.")
@@ -52,8 +58,8 @@ def panels(given: Panels, count: int, columns: int, size: Inches) -> list[Axes]:
     return axes
 
 
-def figure_of(ax: Axes) -> Figure:
-    return cast(Figure, ax.get_figure(root=True))
+def figure_of(part: Artist) -> Figure:
+    return cast(Figure, part.get_figure(root=True))
 
 
 def literal(text: object) -> str:
@@ -72,6 +78,7 @@ def name_rows(ax: Axes, names: Iterable[object]) -> None:
     texts = list(map(literal, names))
     ax.set_yticks(range(len(texts)), texts, fontsize=_fitting(points_of(ax)[1], len(texts)))
     ax.set_ylim(max(len(texts), 1) - 0.5, -0.5)
+    _widen(ax, text_widths(texts).max())
 
 
 def name_columns(ax: Axes, names: Iterable[object]) -> None:
@@ -87,21 +94,22 @@ def points_of(ax: Axes) -> np.ndarray:
     return np.array(ax.bbox.size) * POINTS_PER_INCH / figure_of(ax).dpi
 
 
+def text_widths(texts: Iterable[str]) -> np.ndarray:
+    """In points."""
+    font, measure = FontProperties(size=FONT_SIZE), text_to_path.get_text_width_height_descent
+    return np.array([measure(text, font, False)[0] if text else 0 for text in texts])
+
+
 def legend(on: Axes | Figure, entries: Mapping[str, Artist], **placement: Any) -> None:
     """By default to the right of the axes, where it covers nothing."""
-    beside = {
-        "loc": "upper left",
-        "bbox_to_anchor": (1, 1),
-        "ncols": -(-len(entries) // _LEGEND_ROWS),
-    }
-    if entries:
-        on.legend(
-            list(entries.values()),
-            list(map(literal, entries)),
-            frameon=False,
-            fontsize=FONT_SIZE,
-            **(placement or beside),
-        )
+    if not entries:
+        return
+    if not placement:
+        columns = -(-len(entries) // _LEGEND_ROWS)
+        placement = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": columns}
+        _widen(on, columns * (text_widths(entries).max() + _SWATCH_POINTS))
+    texts = list(map(literal, entries))
+    on.legend(list(entries.values()), texts, frameon=False, fontsize=FONT_SIZE, **placement)
 
 
 def colour_bar(ax: Axes, image: Any, text: str) -> None:
@@ -125,6 +133,11 @@ def say_empty(ax: Axes, text: str) -> Axes:
     ax.text(0.5, 0.5, literal(text), ha="center", va="center", color=GREY, transform=ax.transAxes)
     ax.set_axis_off()
     return ax
+
+
+def _widen(part: Artist, points: float) -> None:
+    if (figure := figure_of(part)).get_gid() == _OWN:
+        figure.set_figwidth(figure.get_figwidth() + points / POINTS_PER_INCH)
 
 
 def _fitting(points: float, count: int) -> float:

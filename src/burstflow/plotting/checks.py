@@ -50,7 +50,7 @@ def validation(result: Validation, *, ax: canvas.Panels = None) -> Figure:
         raise InputError("Give the result of bf.validate().")
     summary = result.summary.filter(list(RIVALS))
     kinds, measures = (summary.index.unique(level) for level in ("held_out", "measure"))
-    axes = canvas.panels(ax, len(kinds) * len(measures), len(measures), (2.7, 2.2))
+    axes = canvas.panels(ax, len(kinds) * len(measures), len(measures), (2.1, 2.2))
     colours = [
         {"model": palette.VERMILION, "floor": palette.BLUE}.get(c, palette.PALE) for c in summary
     ]
@@ -61,7 +61,7 @@ def validation(result: Validation, *, ax: canvas.Panels = None) -> Figure:
         for place, (bar, text) in enumerate(zip(bars, texts, strict=True)):
             end = max(bar.get_width(), 0), place
             panel.annotate(text, end, (3, 0), textcoords="offset points", va="center", fontsize=8)
-        panel.margins(x=0.3)
+        panel.set_xlim(0, 1.35 * np.fmax(distances.max(), 1e-3))
         canvas.name_rows(panel, (RIVALS[name] * (column == 0) for name in summary))
         canvas.label(panel, HELD_OUT[kinds[row]] * (column == 0), measures[column].capitalize())
     return canvas.figure_of(axes[0])

@@ -28,7 +28,7 @@ def shares(model: Model | Comparison, *, ax: canvas.Panels = None) -> Figure:
     comparison = comparison_of(model)
     labeller = comparison.labeller
     sources = [name for name in comparison.cells if name != "mixture"]
-    axes = canvas.panels(ax, len(sources), 2, (3.6 + 2 / len(sources), 3.3))
+    axes = canvas.panels(ax, len(sources), 2, (3.6, 3.3))
     for panel, name in zip(axes, sources, strict=True):
         cells, types = comparison.cells[name], comparison.types_of(name)
         table = np.array([labeller.shares(types[cells.time == time]) for time in cells.times])
@@ -56,7 +56,7 @@ def fates(model: Model, time: float | None = None, *, ax: Axes | None = None) ->
     ax = canvas.panel(
         ax,
         (
-            6.5 + 0.13 * max(map(len, types)),
+            4.5,
             1.3 + max(0.32 * len(groups), 0.2 * min(len(types), 16)),
         ),
     )
@@ -80,7 +80,7 @@ def proteins(model: Model, genes: Genes | None = None, *, ax: Axes | None = None
     means = np.array([cells.mean(axis=0) for cells in levels])
     time = f"Time ({model.time_unit})"
     if len(chosen) > _MOST_LINES:
-        ax = canvas.panel(ax, (5.5, 1.6 + 0.135 * len(chosen)))
+        ax = canvas.panel(ax, (4.8, 1.6 + 0.135 * len(chosen)))
         means /= np.maximum(means.max(axis=0), 1e-9)
         order = np.lexsort([np.arange(len(means)) @ means, means.argmax(axis=0)])
         image = ax.imshow(means.T[order], palette.ORDERED, vmin=0, aspect="auto")
@@ -89,7 +89,7 @@ def proteins(model: Model, genes: Genes | None = None, *, ax: Axes | None = None
         canvas.colour_bar(ax, image, "Share of the gene's own peak")
         canvas.label(ax, "Mean hidden protein", time)
         return ax
-    ax, key = canvas.panel(ax, (6, 3.4)), dict[str, Artist]()
+    ax, key = canvas.panel(ax, (5, 3.4)), dict[str, Artist]()
     quartiles = np.array([np.quantile(cells, [0.25, 0.75], axis=0) for cells in levels]).T
     for index, name in enumerate(names):
         colour = palette.category(index).colour

@@ -56,8 +56,7 @@ def embedding(
     sources, times = comparison.cells, comparison.first.times
     joint = embed(np.concatenate([one.logs for one in sources.values()]), method, seed_from(rng))
     planes = dict(zip(sources, np.split(joint, len(sources)), strict=True))
-    size = 3 + 1.8 / len(sources), 3.1
-    axes = iter(canvas.panels(ax, len(sources) * len(colourings), len(sources), size))
+    axes = iter(canvas.panels(ax, len(sources) * len(colourings), len(sources), (3, 3.1)))
     for colouring in colourings:
         if colouring == "time":
             looks = _time_looks(times, comparison.model.time_unit)
@@ -111,7 +110,7 @@ def velocity(
         types, groups = np.unique(name_cells(course, fit.settings.seed), return_inverse=True)
         looks = _type_looks(types.tolist())
 
-    plane, ax = embed(features, method, seed), canvas.panel(ax, (6.2, 4.6))
+    plane, ax = embed(features, method, seed), canvas.panel(ax, (4.6, 4.4))
     title = f"{'Protein' if space == 'protein' else 'mRNA'} velocity"
     _scatter(ax, plane, groups[chosen], looks, title, method)
     x, y, field = smooth_field(plane, project_velocities(features, arrows, plane))

@@ -6,12 +6,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
-from matplotlib.font_manager import FontProperties
-from matplotlib.textpath import text_to_path
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import pdist
 
-from burstflow.plotting.canvas import FONT_SIZE
+from burstflow.plotting.canvas import text_widths
 
 BOX_HEIGHT = 16.0
 _PADDING = 10.0
@@ -31,9 +29,7 @@ def boxes_at(names: Sequence[str], centres: Points) -> pd.DataFrame:
 
 
 def widths_of(names: Sequence[str]) -> Float[np.ndarray, " nodes"]:
-    font = FontProperties(size=FONT_SIZE)
-    texts = [text_to_path.get_text_width_height_descent(name, font, False)[0] for name in names]
-    return np.array(texts) + _PADDING
+    return text_widths(names) + _PADDING
 
 
 def arrange(names: Sequence[str], edges: pd.DataFrame) -> pd.DataFrame:

@@ -28,7 +28,7 @@ def perturbation(
     perturbed cells, at one time: by default the last."""
     table = _at(_checked(result).fates, time)
     ways = [column for column in _FOUR_WAYS if table[column].notna().any()]
-    ax, key = canvas.panel(ax, (7.2, 1.3 + 0.55 * len(table))), dict[str, Artist]()
+    ax, key = canvas.panel(ax, (3.4, 1.3 + 0.5 * len(table))), dict[str, Artist]()
     thickness = 0.8 / len(ways)
     for place, column in enumerate(ways):
         name, colour = _FOUR_WAYS[column]
@@ -59,7 +59,7 @@ def gene_changes(
         shown = shown.head(positive(n_genes, "n_genes"))
     else:
         shown = table.iloc[find_genes(genes, list(table["gene"]))]
-    ax = canvas.panel(ax, (5, 1.3 + 0.22 * len(shown)))
+    ax = canvas.panel(ax, (4.2, 1.3 + 0.22 * len(shown)))
     if shown.empty:
         return canvas.say_empty(ax, "No other gene changes")
     _ranking(ax, shown["gene"], shown, "change")
@@ -74,7 +74,7 @@ def screen(table: pd.DataFrame, *, n_conditions: int = 20, ax: Axes | None = Non
     ):
         raise InputError("Give the table that model.screen() returns.")
     shown = table.head(positive(n_conditions, "n_conditions"))
-    ax = canvas.panel(ax, (8, 1.4 + 0.24 * len(shown)))
+    ax = canvas.panel(ax, (5, 1.4 + 0.24 * len(shown)))
     if shown.empty:
         return canvas.say_empty(ax, "No conditions")
     bars, key = _ranking(ax, shown["condition"], shown, "effect"), dict[str, Artist]()

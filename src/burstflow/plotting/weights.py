@@ -32,7 +32,7 @@ def weight_matrix(model: Model, genes: Genes | None = None, *, ax: Axes | None =
     grid = weight.to_numpy().reshape(len(sources), -1)
 
     side = max(3.0, 0.13 * len(sources))
-    ax = canvas.panel(ax, (side + 2, side + 1.2))
+    ax = canvas.panel(ax, (side + 1.5, side + 1.2))
     # A few very large weights would leave all the others white.
     strongest = weight.abs().nlargest(2 * len(targets))
     limit = np.fmax(strongest.quantile(0.9), 1e-6)
@@ -55,10 +55,10 @@ def weight_matrix(model: Model, genes: Genes | None = None, *, ax: Axes | None =
 
 
 def regulators(model: Model, *, n_genes: int = 15, ax: Axes | None = None) -> Axes:
-    """The genes with the largest summed score of edges to other genes."""
+    """Genes by the summed score of their edges to other genes: the confident ones, if any."""
     edges = notable_edges(model)
     table = rank_regulators(model, edges).head(positive(n_genes, "n_genes"))
-    ax = canvas.panel(ax, (5.5, 1.3 + 0.24 * len(table)))
+    ax = canvas.panel(ax, (4.2, 1.3 + 0.24 * len(table)))
     if table.empty:
         return canvas.say_empty(ax, "No gene regulates another")
     rows = np.arange(len(table))

@@ -46,12 +46,15 @@ def usual_edge_count(model: Model) -> int:
 
 
 def rank_regulators(model: Model, edges: pd.DataFrame) -> pd.DataFrame:
-    """Genes by the summed `score` of their edges to other genes, with the `firm_score` within it,
-    and the number of their `targets` and of their `confident` ones."""
+    """Genes by the summed `firm_score` of their edges to other genes, and then by the whole
+    `score`, with the number of their `targets` and of their `confident` ones.
+
+    Many doubtful edges could outweigh the firm ones, and they change from one fit to the next.
+    """
     edges = between_genes(edges[edges["source"].isin(model.genes)])
     table = (
         edges.assign(firm_score=edges["score"] * edges["firm"], targets=1)
         .groupby("source")[["score", "firm_score", "targets", "confident"]]
         .sum()
     )
-    return table.sort_values("score", ascending=False, kind="stable")
+    return table.sort_values(["firm_score", "score"], ascending=False)

@@ -55,13 +55,20 @@ def prediction_claim(findings: Findings, result: Perturbation) -> Claim:
     parts, doubts = [], []
     for fate in _largest(fates, findings.given.target).head(1).itertuples():
         low, high = np.clip(fate.wild_type + np.array([fate.lower, fate.upper]), 0, 1)
+        # With no ensemble the interval is only the simulation's noise, and would mislead.
+        interval = f" (between {low:.0%} and {high:.0%})" * result.has_ensemble
         parts.append(
-            f"{fate.cell_type} goes from {fate.wild_type:.0%} of cells to {fate.perturbed:.0%} "
-            f"(between {low:.0%} and {high:.0%})"
+            f"{fate.cell_type} goes from {fate.wild_type:.0%} of cells to {fate.perturbed:.0%}"
+            + interval
         )
         if (fate.single_gene - fate.wild_type) / fate.change > _MARKER_SHARE:
             doubts.append("mostly as a marker of that type")
-    moved = _largest(genes.query("in_network and not targeted")).head(_NAMED_GENES)
+    others = genes.query("in_network and not targeted")
+    moved = _largest(others).head(_NAMED_GENES)
+    # Among many genes a few intervals leave out zero by chance, so those few are not the story.
+    largest = others["change"].abs().nlargest(_NAMED_GENES).index
+    if not moved.empty and moved.index.isin(largest).mean() < 0.5:
+        doubts.append("its largest effects are uncertain")
     ways = np.where(moved["change"] > 0, "up", "down")
     parts += [f"{listing(names)} {way}" for way, names in moved["gene"].groupby(ways)]
     statement = "; ".join(parts) or "no clear change"

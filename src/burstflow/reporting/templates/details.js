@@ -1,6 +1,10 @@
 // The panel beside the network: one node's regulators and targets.
 
-const signed = (value) => (value > 0 ? "+" : "") + value.toFixed(1);
+const signed = new Intl.NumberFormat("en", {
+  signDisplay: "exceptZero",
+  minimumFractionDigits: 1,
+  maximumFractionDigits: 1,
+}).format;
 const note = (text) => html("p", { class: "note" }, text);
 
 // An edge's row, and under it any remarks.
@@ -27,7 +31,7 @@ function edgeTable(title, edges, end, ifNone) {
   const head = html(
     "tr",
     {},
-    html("th", {}, title),
+    html("th", {}, `${title} (${edges.length})`),
     ...headings.map((text) => html("th", { class: "note" }, text)),
   );
   const rows = edges.flatMap((edge) => edgeRows(edge, end));
