@@ -21,10 +21,12 @@ function chartOf(title, [width, height], [first, last], top, xTicks, yTicks) {
   return [chart, place];
 }
 
-// The ticks that are at least a seventh of the axis past the one before.
-function spaced(ticks) {
-  const room = (ticks.at(-1)[0] - ticks[0][0]) / 7;
-  return ticks.reduce((kept, tick) => (tick[0] - kept.at(-1)[0] >= room ? [...kept, tick] : kept), [ticks[0]]);
+// The ticks that are at least one of these parts of the axis past the one before.
+function spaced(ticks, parts) {
+  const room = (ticks.at(-1)[0] - ticks[0][0]) / parts;
+  const kept = [ticks[0]];
+  for (const tick of ticks) if (tick[0] - kept.at(-1)[0] >= room) kept.push(tick);
+  return kept;
 }
 
 const brief = (value, digits) => String(Number(value.toPrecision(digits)));
@@ -38,7 +40,7 @@ function profileChart({ sources }) {
     [340, 240],
     [times[0], times.at(-1)],
     top,
-    spaced(times.map((time) => [time, brief(time, 4)])),
+    spaced(times.map((time) => [time, brief(time, 4)]), 7),
     [0, top / 2, top].map((y) => [Number(brief(y, 2)), brief(y, 2)]),
   );
   const along = (values) => values.map((value, index) => place(times[index], value));
@@ -52,17 +54,17 @@ function profileChart({ sources }) {
 
 function histogramChart({ sources, bins }, time) {
   const top = Math.max(...SOURCES.flatMap((name) => sources[name].shares[time]));
-  const every = Math.ceil(bins.length / 5);
   const [chart, place] = chartOf(
     report.histogramTimes[time],
     [176, 120],
     [0, bins.length - 1],
     top,
-    bins.slice(0, -1).map((count, bin) => [bin + 0.5, String(count)]).filter((_, bin) => bin % every === 0),
+    spaced(bins.slice(0, -1).map((count, bin) => [bin + 0.5, String(count)]), 5),
     [[top, `${Math.round(100 * top)}%`]],
   );
   for (const name of SOURCES) {
-    const steps = sources[name].shares[time].flatMap((share, bin) => [place(bin, share), place(bin + 1, share)]);
+    const shares = sources[name].shares[time];
+    const steps = shares.flatMap((share, bin) => [place(bin, share), place(bin + 1, share)]);
     const d = pathThrough([place(0, 0), ...steps, place(bins.length - 1, 0)]);
     chart.append(svg("path", { class: `${name === "data" ? "area" : "line"} ${name}`, d }));
   }

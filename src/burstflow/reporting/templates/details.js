@@ -42,8 +42,9 @@ function edgeTable(title, edges, end, ifNone) {
 function geneFacts(gene) {
   const fit = gene.reproduced ? "Reproduced" : "Not reproduced, so do not trust its edges";
   const hours = (value) => `${brief(value, 2)}\u00a0h`;
+  const link = html("a", { href: "#gene-fit" }, "See its fit.");
   return [
-    html("p", { class: gene.reproduced ? "" : "warning" }, fit, ". ", html("a", { href: "#gene-fit" }, "See its fit.")),
+    html("p", { class: gene.reproduced ? "" : "warning" }, fit, ". ", link),
     note(
       `Half-lives: mRNA ${hours(gene.mrna_half_life)}, protein ${hours(gene.protein_half_life)}. ` +
         `Why it is here: ${gene.reason}.`,
@@ -52,7 +53,9 @@ function geneFacts(gene) {
 }
 
 function detailsOf(index, edges) {
-  if (index === null) return [note("Click a gene, or find it by name, to see its regulators, its targets and its fit.")];
+  if (index === null) {
+    return [note("Click a gene, or find it by name, to see its regulators, targets and fit.")];
+  }
   const [node, gene] = [report.nodes[index], report.genes[index]];
   const none = "None passes the filter.";
   const into = edges.filter((edge) => edge.target === index);
