@@ -74,7 +74,7 @@ def embedding(
 
 def velocity(
     model: Model,
-    method: Method = "umap",
+    method: Method = "pca",
     *,
     space: Literal["protein", "mrna"] = "protein",
     color: Colouring = "time",
@@ -84,7 +84,7 @@ def velocity(
     """Where the real cells are heading, as streams over an embedding.
 
     Args:
-        method: As for `embedding`.
+        method: As for `embedding`. UMAP tends to break the proteins into an island for each time.
         space: Embed the hidden proteins, or the mRNA behind the counts.
         color: `"time"` or `"cell_type"`.
     """
