@@ -8,11 +8,16 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 
-import burstflow as bf
 from benchmarks.scoring import show, verdict
 from benchmarks.sources import source_distribution
+from burstflow.api.assembly import fit_course
+from burstflow.inference.calibration.ensemble import CalibrationSettings
+from burstflow.inference.pipeline import Settings
+from burstflow.io.reading import read_course
+from burstflow.progress import silent
 
 CLEAR_KNOCK_OUTS = ["POU5F1", "PRDM14", "RUNX1T1", "SOX2", "NANOG"]
+_SMALL_ENSEMBLE = CalibrationSettings(members=2, empty_penalties=(0.7,), loop_penalties=(1.1,))
 
 
 def renge_cells() -> ad.AnnData:
@@ -32,34 +37,34 @@ def measured_effects(cells: ad.AnnData) -> pd.DataFrame:
     return means.drop("control") - means.loc["control"]
 
 
-def baselines(cells: ad.AnnData, gene: str) -> dict[str, pd.Series]:
+def _baselines(cells: ad.AnnData, gene: str) -> dict[str, pd.Series]:
     controls = np.log1p(cells[cells.obs["ko"] == "control"].to_df())
-    others = measured_effects(cells).drop(gene)
     return {
-        "mean of the others": others.mean(),
-        "mean of the other clear ones": others[others.index.isin(CLEAR_KNOCK_OUTS)].mean(),
+        "mean of the others": measured_effects(cells).drop(gene).mean(),
         "co-expression": -controls.cov()[gene],
     }
 
 
-def renge(gene: list[str] = CLEAR_KNOCK_OUTS, calibrate: bool = True) -> None:
-    """Leave out each clear knock-out in turn, and correlate its predicted and measured effects."""
+def renge(gene: list[str] = CLEAR_KNOCK_OUTS, small_ensemble: bool = False) -> None:
+    """Leave out each clear knock-out in turn, and correlate its predicted and measured effects.
+
+    The default ensemble takes three times as long as the small one.
+    """
     cells, rows = renge_cells(), {}
     measured = measured_effects(cells)
+    settings = Settings(0, _SMALL_ENSEMBLE if small_ensemble else CalibrationSettings())
+    options = {"stimulus": "none", "ko_kind": "protein", "ko_start": 0}
     for left_out in gene:
-        model = bf.fit(
-            cells[cells.obs["ko"] != left_out],
-            stimulus="none",
-            ko_kind="protein",
-            ko_start=0,
-            calibrate=calibrate,
-        )
-        found = model.perturb(protein_ko=left_out, times=model.times[-1:]).genes
-        predictions = {"burstflow": found.set_index("gene")["change"], **baselines(cells, left_out)}
-        rows[left_out] = pd.DataFrame(predictions).drop(left_out).corrwith(measured.loc[left_out])
+        course = read_course(cells[cells.obs["ko"] != left_out], options)
+        model = fit_course(course, None, settings, silent)
+        found = model.perturb(protein_ko=left_out, times=model.times[-1:], n_cells=512)
+        change = found.genes.set_index("gene")["change"]
+        predictions = pd.DataFrame({"burstflow": change, **_baselines(cells, left_out)})
+        rows[left_out] = predictions.drop(left_out).corrwith(measured.loc[left_out])
+        rows[left_out]["marked as unknown"] = len(found.unknown)
         show(left_out, rows[left_out].to_frame("correlation"))
     table = pd.DataFrame(rows).T
     table.loc["mean"] = table.mean()
     show("Correlation with the measured effects", table)
-    ours, *rivals = table.loc["mean", ["burstflow", "mean of the others", "co-expression"]]
+    ours, *rivals = table.loc["mean", predictions.columns]
     verdict("lead over the better baseline", ours - max(rivals), at_least=0)
