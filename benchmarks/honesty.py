@@ -12,7 +12,7 @@ from benchmarks.scoring import show, verdict, weighted_cosine
 _TIMES = np.array([0, 6, 12, 24, 48, 72, 96])
 
 
-def _unchanging(depth: np.ndarray, rng: np.random.Generator, n_genes: int = 20) -> ad.AnnData:
+def unchanging(depth: np.ndarray, rng: np.random.Generator, n_genes: int = 20) -> ad.AnnData:
     """Independent negative binomial genes. The depth, times by cells, is not stated."""
     shape, burst_size = rng.lognormal(0.3, 0.8, n_genes), rng.lognormal(1.5, 1.2, n_genes)
     counts = rng.poisson(rng.gamma(shape, burst_size, (depth.size, n_genes)) * depth.reshape(-1, 1))
@@ -34,7 +34,7 @@ def null(replicates: int = 3) -> None:
             "100,000 cells, uneven depth": rng.lognormal(0, 0.6, (len(_TIMES), 14_286)),
         }
         for design, depth in depths.items():
-            edges = bf.fit(_unchanging(depth, rng)).edges().query("source != target")
+            edges = bf.fit(unchanging(depth, rng)).edges().query("source != target")
             rows.append(
                 {"design": design, "pairs": len(edges), "confident": edges["confident"].sum()}
             )

@@ -9,7 +9,6 @@ from pathlib import Path
 import anndata as ad
 import numpy as np
 import pandas as pd
-import typer
 from scipy import sparse
 
 import burstflow as bf
@@ -136,10 +135,3 @@ def gene_choice(replicates: int = 2) -> None:
     _choose(counts, [f"g{number}" for number in range(25_000)], rng.integers(10, size=100_000))
     seconds = time.process_time() - start
     verdict(f"CPU seconds to choose from {counts.nnz:,} stored counts", seconds, at_most=120)
-
-
-if __name__ == "__main__":
-    app = typer.Typer(pretty_exceptions_enable=False)
-    app.command()(transcriptome)
-    app.command()(gene_choice)
-    app()

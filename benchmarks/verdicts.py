@@ -8,7 +8,7 @@ import numpy as np
 import typer
 
 import burstflow as bf
-from benchmarks.honesty import _unchanging
+from benchmarks.honesty import unchanging
 from benchmarks.scoring import verdict
 from benchmarks.signed import FIRST_UNTUNED_SEED
 
@@ -25,7 +25,7 @@ def _shuffled(seed: int) -> ad.AnnData:
 
 def _independent(seed: int) -> ad.AnnData:
     rng = np.random.default_rng(seed)
-    return _unchanging(rng.lognormal(0, 0.6, (7, 100)), rng, n_genes=8)
+    return unchanging(rng.lognormal(0, 0.6, (7, 100)), rng, n_genes=8)
 
 
 _CASES = {
@@ -48,7 +48,3 @@ def verdicts(
         print(f"\n{name}, in {time.process_time() - start:.0f} CPU seconds\n{result}", flush=True)
         if expected:
             verdict(f"the verdict on {name} is {expected}", result.verdict == expected, at_least=1)
-
-
-if __name__ == "__main__":
-    typer.run(verdicts)

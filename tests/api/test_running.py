@@ -53,7 +53,9 @@ def assert_same_network(one, other):
     pd.testing.assert_frame_equal(one.edges(), other.edges(), check_exact=True)
 
 
-def test_a_cluster_gives_the_same_fit_though_a_worker_is_killed(client, course, fitted, monkeypatch):
+def test_a_cluster_gives_the_same_fit_though_a_worker_is_killed(
+    client, course, fitted, monkeypatch
+):
     victim, _ = client.run(os.getpid).values()
     report, waiting = once_at("ensemble", 2, lambda: os.kill(victim, signal.SIGKILL))
     local_runs = count_calls(monkeypatch, problem, "descend")

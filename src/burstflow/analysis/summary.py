@@ -36,6 +36,7 @@ def _fit_lines(fit: Fit) -> list[str]:
             lines.append(
                 "The rates are fast for so long a course, so calibration's steps were coarse."
             )
+    lines.append(f"Device: {fit.device}.")
     if (outside := fit.outside) is not None:
         lines.append(
             f"Of the genes outside the network, {len(outside.explained):,} have regulators in it, "

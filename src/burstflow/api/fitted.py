@@ -131,7 +131,8 @@ class FittedModel(Model):
         return pack_model(self.to_adata(), self.system, self.fit)
 
     @cached_property
-    def _reference(self) -> Reference:
+    def reference(self) -> Reference:
+        """The real cells and their forest, which predictions are read against."""
         return fitted_reference(self.system, self.fit)
 
     def _plan(self, options: PerturbationOptions, until: float) -> Plan:

@@ -9,6 +9,7 @@ from burstflow.api.assembly import fit_course
 from burstflow.api.fitted import FittedModel
 from burstflow.api.model import Model
 from burstflow.api.options import Seed, reporting, seed_from
+from burstflow.api.running import Cluster
 from burstflow.defaults import MOST_MODES
 from burstflow.errors import InputError
 from burstflow.inference.calibration.ensemble import CalibrationSettings
@@ -30,6 +31,8 @@ def fit(
     max_modes: int = MOST_MODES,
     rng: Seed = 0,
     progress: bool | Progress = True,
+    cluster: Cluster | None = None,
+    checkpoint: Location | None = None,
     **options: Unpack[ReadOptions],
 ) -> FittedModel:
     """Fit the bursting model to single-cell counts measured at several times.
@@ -41,6 +44,8 @@ def fit(
         max_modes: The most levels of activity that a gene may have. The data decide how many.
         rng: A seed or a NumPy generator.
         progress: Whether to show a bar in a terminal, or a function to report to.
+        cluster: A dask client, or a scheduler's address, to calibrate on.
+        checkpoint: A folder that keeps each finished calibration, for a second call to resume.
 
     Raises:
         InputError: The data or an option cannot be used. This comes before any long work.
@@ -48,7 +53,7 @@ def fit(
     settings = fit_settings(calibrate, max_modes, rng)
     course, others = make_course(read_study(data, options))
     with reporting(progress) as report:
-        return fit_course(course, others, settings, report)
+        return fit_course(course, others, settings, report, cluster, checkpoint)
 
 
 def fit_settings(calibrate: bool, max_modes: int, rng: Seed) -> Settings:

@@ -29,7 +29,6 @@ from burstflow.io.model_file import pack_model
 from burstflow.io.names import locate
 from burstflow.io.outputs import h5ad_writer, write_outputs
 from burstflow.io.reading import ReadOptions, read_course
-from burstflow.io.records import to_tree
 from burstflow.model.population import Method
 from burstflow.model.system import System
 from burstflow.progress import Progress
@@ -142,7 +141,7 @@ class Model:
             raise InputError("Name something to perturb, as with --ko GENE (ko=) or --oe (oe=).")
         with reporting(progress) as report:
             return predict_perturbation(
-                system, self._reference, plan, recorded, n_cells, seed_from(rng), report
+                system, self.reference, plan, recorded, n_cells, seed_from(rng), report
             )
 
     def screen(
@@ -179,9 +178,11 @@ class Model:
         if read_at == self.times[0] or len(tried) < 1 + pairs:
             raise InputError("A screen needs a time after the first, and a gene (two for pairs).")
         request = ScreenRequest(tuple(sorted(tried)), target, pairs, read_at, n_cells, seed)
-        inputs = to_tree(system), to_tree(request)
-        with reporting(progress) as report, running(cluster, checkpoint, inputs) as units:
-            return run_screen(system, self._reference, request, report, units)
+        with (
+            reporting(progress) as report,
+            running(cluster, checkpoint, (system, request)) as units,
+        ):
+            return run_screen(system, self.reference, request, report, units)
 
     def export(self, path: Location, format: str | None = None, *, overwrite: bool = False) -> None:
         """Write the network as `"beeline"` or `"graphml"`. By default, its suffix tells."""
@@ -210,7 +211,7 @@ class Model:
         )
 
     @cached_property
-    def _reference(self) -> Reference:
+    def reference(self) -> Reference:
         """With no real cells, the model's own wild type stands in for them."""
         course = read_course(self.simulate(n_cells=200, progress=False), ReadOptions())
         return make_reference(self.system, course, course.depth, seed=0)

@@ -9,6 +9,7 @@ from typing import Any
 from burstflow.errors import InputError
 from burstflow.io.checkpoints import resuming
 from burstflow.io.files import Location
+from burstflow.io.records import to_tree
 from burstflow.parallel import UnitMap, thread_map
 
 Cluster = Any
@@ -19,15 +20,15 @@ _CONNECTION_SECONDS = 10
 
 @contextmanager
 def running(
-    cluster: Cluster | None, checkpoint: Location | None = None, inputs: object = None
+    cluster: Cluster | None, checkpoint: Location | None = None, inputs: tuple[object, ...] = ()
 ) -> Iterator[UnitMap]:
-    """`inputs` is all that the job's result depends on."""
+    """`inputs` are the records that the job's result depends on."""
     with ExitStack() as stack:
         units: UnitMap = thread_map
         if cluster is not None:
             units = partial(_cluster_map, _connect(cluster, stack))
         if checkpoint is not None:
-            units = resuming(units, Path(checkpoint).expanduser(), inputs)
+            units = resuming(units, Path(checkpoint).expanduser(), list(map(to_tree, inputs)))
         yield units
 
 

@@ -1,6 +1,7 @@
 """Whether the method predicts cells and times that it has not seen, on the user's own data."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Unpack
 
 import anndata as ad
@@ -13,6 +14,7 @@ from burstflow.analysis.validation.scoring import score_fold
 from burstflow.api.fitting import fit_settings
 from burstflow.api.inferring import infer_system
 from burstflow.api.options import Seed, reporting
+from burstflow.api.running import Cluster, running
 from burstflow.defaults import MOST_MODES
 from burstflow.inference.calibration.ensemble import CalibrationSettings
 from burstflow.inference.pipeline import Settings
@@ -24,6 +26,7 @@ from burstflow.progress import Progress, silent
 # The default method with one trial from each start, and few members: they are there for error
 # bars, which a validation does not use.
 _REFIT = CalibrationSettings(members=2, empty_penalties=(0.7,), loop_penalties=(1.1,))
+_STAGE = "Refitting without what is held out"
 
 
 @documents_options
@@ -34,6 +37,7 @@ def validate(
     max_modes: int = MOST_MODES,
     rng: Seed = 0,
     progress: bool | Progress = True,
+    cluster: Cluster | None = None,
     **options: Unpack[ReadOptions],
 ) -> Validation:
     """Refit without some cells, and without each inner time, and predict what was left out.
@@ -44,6 +48,7 @@ def validate(
         max_modes: As for `fit`.
         rng: A seed or a NumPy generator.
         progress: Whether to show a bar in a terminal, or a function to report to.
+        cluster: A dask client, or a scheduler's address, to run the folds on.
 
     Raises:
         InputError: The data or an option cannot be used. This comes before any refit.
@@ -54,11 +59,12 @@ def validate(
     study = read_study(data, options)
     whole = make_course(study)[0]
     thinning, n_folds = even_thinning(whole), 1 + len(held_out_times(len(study.clock.times)))
-    tables = []
-    with reporting(progress) as report:
-        for done, fold in enumerate(make_folds(study, settings.seed)):
-            report("Refitting without what is held out", done, n_folds)
-            tables.append(run_fold(fold, settings, thinning))
+    tables, work = [], partial(run_fold, settings=settings, thinning=thinning)
+    with reporting(progress) as report, running(cluster) as units:
+        report(_STAGE, 0, n_folds)
+        for table in units(work, make_folds(study, settings.seed)):
+            tables.append(table)
+            report(_STAGE, len(tables), n_folds)
     table = pd.concat(tables, ignore_index=True)
     return Validation(table.assign(verdict=Validation(table).verdict, data=fingerprint(whole)))
 

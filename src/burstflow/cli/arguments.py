@@ -24,6 +24,7 @@ Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Calibrate = Annotated[
     bool, Option(help="--no-calibrate runs the paper's method once, with no error bars.")
 ]
+MaxModes = Annotated[int, Option(help="The most levels of activity that a gene may have.")]
 Times = Annotated[
     list[float] | None,
     Option(

@@ -1,14 +1,13 @@
 """The command that fits a model."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
-
-from typer import Option
+from typing import TYPE_CHECKING, Any, cast
 
 import burstflow as bf
 from burstflow.cli import arguments as arg
 from burstflow.cli.data_options import input_files, with_data_options
 from burstflow.cli.process import progress_display
+from burstflow.cli.running import Scheduler, checkpoint_in
 from burstflow.defaults import MOST_MODES
 
 if TYPE_CHECKING:
@@ -24,10 +23,9 @@ def fit(
     data: arg.Data,
     out: arg.OutFolder,
     calibrate: arg.Calibrate = True,
-    max_modes: Annotated[
-        int, Option(help="The most levels of activity that a gene may have.")
-    ] = MOST_MODES,
+    max_modes: arg.MaxModes = MOST_MODES,
     seed: arg.Seed = 0,
+    cluster: Scheduler = None,
     overwrite: arg.Overwrite = False,
     **options: Any,
 ) -> None:
@@ -47,9 +45,9 @@ def fit(
     check_outputs([out / name for name in predictions], overwrite, inputs)
     course, others = make_course(study)
     del study  # It holds a second copy of all the counts.
-    with reporting(progress_display()) as report:
-        model = fit_course(course, others, settings, report)
-    write_outputs(fit_writers(model, out), overwrite)
+    with checkpoint_in(out, "fit") as checkpoint, reporting(progress_display()) as report:
+        model = fit_course(course, others, settings, report, cluster, checkpoint)
+        write_outputs(fit_writers(model, out), overwrite)
     if conditions:
         write_outputs(_condition_writers(model, conditions, seed, out), overwrite)
     print(model.summary(progress=progress_display()))

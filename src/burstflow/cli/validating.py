@@ -1,13 +1,12 @@
 """The command that judges the method on the user's own data."""
 
-from typing import Annotated, Any
-
-from typer import Option
+from typing import Any
 
 import burstflow as bf
 from burstflow.cli import arguments as arg
 from burstflow.cli.data_options import input_files, with_data_options
 from burstflow.cli.process import progress_display
+from burstflow.cli.running import Scheduler
 from burstflow.defaults import MOST_MODES
 
 VALIDATION_FILE = "validation.csv"
@@ -18,8 +17,9 @@ def validate(
     data: arg.Data,
     out: arg.OutFolder,
     calibrate: arg.Calibrate = True,
-    max_modes: Annotated[int, Option(help="As for fit.")] = MOST_MODES,
+    max_modes: arg.MaxModes = MOST_MODES,
     seed: arg.Seed = 0,
+    cluster: Scheduler = None,
     overwrite: arg.Overwrite = False,
     **options: Any,
 ) -> None:
@@ -36,6 +36,7 @@ def validate(
         max_modes=max_modes,
         rng=seed,
         progress=progress_display(),
+        cluster=cluster,
         **options,
     )
     write_outputs({out / VALIDATION_FILE: csv_writer(result.table)}, overwrite)

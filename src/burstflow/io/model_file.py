@@ -39,6 +39,7 @@ class Fit:
     inference: Inference
     versions: tuple[str, ...]
     """Of the packages that the result depends on, as `name==version`."""
+    device: str
     outside: OutsideGenes | None = None
 
 

@@ -67,7 +67,7 @@ class Comparison:
 
     @property
     def labeller(self) -> Labeller:
-        return self.model._reference.labeller
+        return self.model.reference.labeller
 
     @property
     def first(self) -> Cells:

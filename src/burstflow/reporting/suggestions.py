@@ -28,7 +28,7 @@ def rough_screen(
     model: FittedModel, genes: Sequence[str], target: str | None, seed: int
 ) -> pd.DataFrame:
     """As `model.screen`, but with no intervals."""
-    system, reference = model.system, model._reference
+    system, reference = model.system, model.reference
     labeller, time = reference.labeller, model.times[-1]
     gauge = Gauge(labeller, None if target is None else labeller.types.index(target))
     wild, counts_under = rough_runs(system, system.clock.hours([time])[0], seed)
