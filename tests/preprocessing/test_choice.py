@@ -49,6 +49,14 @@ def test_a_gene_of_a_rare_type_is_chosen_and_one_outlying_cell_is_not():
     assert chosen["marker"] == "marks rare"
 
 
+def test_steady_genes_are_chosen_along_a_chain_of_partners():
+    one, two, apart = np.random.default_rng(1).integers(2, size=(3, len(TIME)))
+    steady = {"near": 1 + 9 * one * two, "far": 1 + 9 * two, "apart": 1 + 9 * apart}
+    chosen = chosen_from(RISING | {"mixed": (1 + TIME) * (1 + 9 * one), **steady})
+    assert chosen.keys() == {*RISING, "mixed", "near", "far"}
+    assert (chosen["near"], chosen["far"]) == ("varies with mixed", "varies with near")
+
+
 def test_a_large_programme_fills_the_cap_without_crowding_out_a_weak_wave():
     planted = {f"up{number}": 0.1 + 20 * (TIME == 4) for number in range(150)}
     chosen = chosen_from(planted | {"wave": 0.2 + 1.0 * (TIME == 1)})

@@ -8,8 +8,9 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse, stats
 
-from burstflow.preprocessing.evidence import Ground, gather_grounds
+from burstflow.preprocessing.evidence import Ground, crossed, gather_grounds
 from burstflow.preprocessing.families import is_housekeeping, is_transcription_factor
+from burstflow.preprocessing.partners import find_partners
 
 MOST_BY_DEFAULT = 100
 FEWEST_BY_DEFAULT = 5
@@ -48,15 +49,11 @@ def choose_genes(
         regulators: Genes to prefer, beside the known families of transcription factors.
         n_genes: How many in all. By default those with clear evidence, up to `MOST_BY_DEFAULT`.
     """
-    alike = np.zeros(len(time_index), int)
-    grounds = gather_grounds(
-        counts,
-        time_index,
-        np.asarray(depth, float),
-        cell_types,
-        alike if samples is None else samples.astype(int),
-        alike if treatments is None else treatments.astype(int),
+    alike, depth = np.zeros(len(time_index), int), np.asarray(depth, float)
+    samples, treatments = (
+        alike if part is None else part.astype(int) for part in (samples, treatments)
     )
+    grounds = gather_grounds(counts, time_index, depth, cell_types, samples, treatments)
     symbols, copies = np.asarray(names, str), Counter(names)
     kept = np.isin(symbols, list(keep))
     regulator = is_transcription_factor(names) | np.isin(symbols, list(regulators))
@@ -65,12 +62,25 @@ def choose_genes(
     supported = np.array([ground.clear for ground in grounds])
     clear = supported.any(axis=0) & eligible
 
+    # Where those leave room, it goes to genes that move with them.
+    closeness, partner = find_partners(
+        counts,
+        depth,
+        crossed(time_index, crossed(samples, treatments)),
+        clear | kept,
+        eligible,
+        n_genes or MOST_BY_DEFAULT,
+    )
+    follows = closeness > 0
+
     priority = _priority(grounds, supported & eligible, regulator)
     nearest_miss = np.min([ground.contrast.p_value for ground in grounds], axis=0)
     # Rounding hides the order in which cells were added up, and names break the ties.
-    ranked = np.lexsort((symbols, np.float32(nearest_miss), -np.float32(priority), ~kept))
+    ranked = np.lexsort(
+        (symbols, *np.array([nearest_miss, -closeness, -priority], np.float32), ~kept)
+    )
     if n_genes is None:
-        n_genes = int(np.clip((clear | kept).sum(), FEWEST_BY_DEFAULT, MOST_BY_DEFAULT))
+        n_genes = int(np.clip((clear | kept | follows).sum(), FEWEST_BY_DEFAULT, MOST_BY_DEFAULT))
     chosen = ranked[(eligible | kept)[ranked]][: max(n_genes, kept.sum())]
     chosen = chosen[np.argsort(symbols[chosen])]
 
@@ -80,12 +90,14 @@ def choose_genes(
             for ground, holds in zip(grounds, supported[:, gene], strict=True)
             if holds
         ]
+        found += [f"varies with {symbols[partner[gene]]}"] * int(follows[gene])
         return "; ".join((found or [_FILLER]) + ["a regulator"] * int(regulator[gene]))
 
     tally = {
         "asked for": kept.sum(),
         "with a clear change": (clear & ~kept)[chosen].sum(),
-        "with none, to make up the number": (~clear & ~kept)[chosen].sum(),
+        "that vary with those": follows[chosen].sum(),
+        "with none, to make up the number": (~clear & ~kept & ~follows)[chosen].sum(),
     }
     passed_over = {
         "more that change clearly (raise --n-genes for them)": clear.sum() - clear[chosen].sum(),

@@ -43,7 +43,7 @@ def gather_grounds(
         reasons = tuple(f"marks {name}" for name in types)
         grounds.append(Ground(contrast(counts, depth, type_index, samples), reasons))
     if treatments.any():
-        treated = contrast(counts, depth, treatments, _crossed(samples, time_index))
+        treated = contrast(counts, depth, treatments, crossed(samples, time_index))
         grounds.append(Ground(treated, ("responds to a treatment",) * (treatments.max() + 1)))
     return grounds
 
@@ -55,7 +55,7 @@ def _over_time(
     samples: np.ndarray,
     treatments: np.ndarray,
 ) -> Contrast:
-    followed = contrast(counts, depth, time_index, _crossed(samples, treatments))
+    followed = contrast(counts, depth, time_index, crossed(samples, treatments))
     if followed.freedom:
         return followed
     # No sample was measured twice, so times must differ by more than the samples of one time do.
@@ -65,5 +65,5 @@ def _over_time(
     return replace(pooled, deviance=pooled.deviance / batch)
 
 
-def _crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.unique(np.column_stack([first, second]), axis=0, return_inverse=True)[1]
