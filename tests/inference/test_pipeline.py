@@ -5,7 +5,7 @@ import burstflow as bf
 from burstflow.api.assembly import fit_course
 from burstflow.inference.loop import LoopSettings
 from burstflow.inference.pipeline import Settings
-from burstflow.inference.start import draw_first_mrna
+from burstflow.inference.start import draw_first_mrna, starting_cells
 from burstflow.progress import silent
 from tests.builders import snapshots_of
 
@@ -56,6 +56,11 @@ def test_every_cell_is_coupled_however_unequal_the_times(truth):
     assert (
         np.corrcoef(fitted.layers["protein"].ravel(), data.layers["protein"].ravel())[0, 1] > 0.75
     )
+
+
+def test_a_starting_protein_is_no_more_than_a_past_could_have_left():
+    mrna = np.array([[0.0, 0.02], [0.1, 0.3], [2.0, 2.0]])
+    np.testing.assert_allclose(starting_cells(mrna, 50).protein, [[0.25, 0.75], [1.5, 1.5], [2, 2]])
 
 
 def test_starting_cells_sequenced_again_are_as_spread_as_the_data():

@@ -8,6 +8,9 @@ from burstflow.inference.snapshots import Snapshots
 from burstflow.model.parameters import Cells
 
 STARTING_CELLS = 512
+# No past can have left much more protein than full activity sustains. Without this bound, a fit
+# may use a huge, decaying protein as a clock.
+_MOST_INHERITED_PROTEIN = 1.5
 
 
 def draw_first_mrna(
@@ -30,4 +33,6 @@ def draw_first_mrna(
 
 def starting_cells(mrna: Float[Array, "genes cells"], protein_share: Array | float) -> Cells:
     """A protein averages its mRNA's past, so it lies between the cell's mRNA and the mean."""
-    return Cells(mrna, protein_share * (mrna + mrna.mean(axis=1, keepdims=True)) / 2)
+    sustained = (mrna + mrna.mean(axis=1, keepdims=True)) / 2
+    most = sustained.clip(_MOST_INHERITED_PROTEIN)
+    return Cells(mrna, (protein_share * sustained).clip(max=most))

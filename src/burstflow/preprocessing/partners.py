@@ -7,7 +7,8 @@ from scipy import linalg, sparse, stats
 _MOST_CELLS = 5000
 # A rarer gene's correlations are too far from normal to be tested.
 _FEWEST_DETECTIONS = 100
-_FALSE_ALARMS = 0.01
+# Low, because correlations between counts have heavier tails than the normal law assumed here.
+_FALSE_ALARMS = 0.001
 _SMALLEST_CORRELATION = 0.1
 
 
