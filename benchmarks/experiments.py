@@ -23,7 +23,7 @@ class Case:
 
 
 def _edges(model: bf.Model) -> pd.DataFrame:
-    return model.edges().query("score > 0.01")[["source", "target", "weight"]]
+    return model.edges().query("score > 0")[["source", "target", "weight"]]
 
 
 def _rebuilt(model: bf.Model, edges: pd.DataFrame | None = None, **changes: Any) -> bf.Model:

@@ -8,7 +8,7 @@ from burstflow.analysis.distances import correlations
 from burstflow.analysis.intervals import margin_multiple
 from burstflow.analysis.sources import source_levels
 from burstflow.analysis.variation import varying_genes
-from burstflow.analysis.weights import Weights, weights_and_strengths
+from burstflow.analysis.weights import Weights, member_strengths, member_weights
 from burstflow.inference.beliefs import prior_favour
 from burstflow.io.model_file import Fit
 from burstflow.model.system import System
@@ -26,7 +26,8 @@ _TWIN_CORRELATION = 0.97
 
 def edge_table(system: System, fit: Fit | None = None) -> pd.DataFrame:
     """Every directed pair once, best first."""
-    (weights, strengths), sources = weights_and_strengths(system), system.stimuli + system.genes
+    weights, strengths = member_weights(system), member_strengths(system)
+    sources = system.stimuli + system.genes
     weight, strength = weights.mean(axis=0), strengths.mean(axis=0)
     columns = {"weight": weight, "score": strength, "confident": np.zeros(weight.shape, bool)}
     if len(weights) > 1:

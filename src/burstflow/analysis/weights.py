@@ -17,24 +17,28 @@ Weights = Float[np.ndarray, "members sources targets"]
 
 def member_weights(system: System) -> Weights:
     """The effect on the log odds of the mean burst rate. The stimuli are the first sources."""
-    return weights_and_strengths(system)[0]
-
-
-def weights_and_strengths(system: System) -> tuple[Weights, Weights]:
-    """A strength is a weight that counts as positive where it has the ensemble's usual sign.
-
-    Past two modes, a regulator can raise a quiet gene and lower an active one, towards a middle
-    mode. Those effects cancel from its weight, but add up in its strength.
-    """
     parameters = system.parameters
     weights = np.array(parameters.network.edges[:, 0], float)
-    strengths = weights * np.sign(weights.mean(axis=0))
     if system.typical_sources is not None:
         for gene in np.flatnonzero(count_modes(parameters.kinetics.levels[0]) > 2):
-            effects = np.asarray(_effects(parameters, system.typical_sources, gene))
-            weights[..., gene] = effects.mean(axis=-1)
-            strengths[..., gene] = (effects * np.sign(effects.mean(axis=0))).mean(axis=-1)
-    return weights, strengths
+            weights[..., gene] = _effects(parameters, system.typical_sources, gene).mean(axis=-1)
+    return weights
+
+
+def member_strengths(system: System) -> Weights:
+    """The effect on the log odds of the mode that the ensemble has a source favour most, against
+    the one that it favours least.
+
+    With two modes, that is the weight's size. With more, it also finds a source that holds a gene
+    in a middle mode, and so hardly moves its mean.
+    """
+    edges = np.pad(system.parameters.network.edges.astype(float), [(0, 0), (1, 0), (0, 0), (0, 0)])
+    typical = edges.mean(axis=0, keepdims=True)
+    most, least = (
+        np.take_along_axis(edges, choose(typical, axis=1, keepdims=True), axis=1)
+        for choose in (np.argmax, np.argmin)
+    )
+    return np.asarray(most - least)[:, 0]
 
 
 @jax.jit
