@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -62,18 +64,21 @@ def test_a_fitted_knock_out_is_like_the_true_one(fitted, truth):
 
 
 def test_the_single_gene_control_tells_a_marker_from_a_regulator(fitted, course):
-    """Cells are late when g4 is active, and g3 is what activates it."""
-    marker, regulator = (fitted.perturb(ko=gene) for gene in ("g4", "g3"))
+    """Cells are late when g4 is high, and g3 is what activates it."""
+    real = fitted.fit.course
+    relabelled = replace(real, cell_types=np.where(real.counts[:, 3] > 20, "late", "early"))
+    model = replace(fitted, fit=replace(fitted.fit, course=relabelled))
+    marker, regulator = (model.perturb(ko=gene) for gene in ("g4", "g3"))
     as_marker, as_regulator = (
         result.fates.set_index(["time", "cell_type"]).loc[48, "late"]
         for result in (marker, regulator)
     )
-    assert as_marker["data"] == (course.obs.query("time == 48")["cell_type"] == "late").mean()
+    assert as_marker["data"] == (course[course.obs["time"] == 48, "g4"].X > 20).mean()
     assert as_marker["wild_type"] == pytest.approx(as_marker["data"], abs=0.15)
     assert as_marker["single_gene"] < 0.1
     assert as_regulator["upper"] < 0
     assert as_regulator["chi_squared"] > 5 * as_marker["chi_squared"]
-    assert 0.85 < marker.accuracy < 1
+    assert 0.85 < fitted.reference.labeller.accuracy < marker.accuracy
     shares = marker.fates.groupby("time")[["data", "wild_type", "single_gene", "perturbed"]].sum()
     np.testing.assert_allclose(shares, 1)
 

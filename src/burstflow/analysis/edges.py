@@ -38,8 +38,9 @@ def edge_table(system: System, fit: Fit | None = None) -> pd.DataFrame:
         stimulus_varies = np.ptp(course.design.stimuli.levels, axis=(0, 1)) > 0
         varies = np.append(stimulus_varies, varying_genes(system, course, hidden.depth))
         unknown = np.broadcast_to(~varies[:, None], weight.shape)
-        columns["confident"] &= ~unknown
-        columns |= {"unknown": unknown, "alternatives": _alternatives(weights, levels, sources)}
+        alternatives, outweighed = _alternatives(weights, levels, sources)
+        columns["confident"] &= ~unknown & ~outweighed
+        columns |= {"unknown": unknown, "alternatives": alternatives}
         if (prior := course.design.prior) is not None:
             columns["in_prior"] = prior.strength > 0
             columns["score"] *= prior_favour(prior.strength, prior.sign, weight)
@@ -67,22 +68,26 @@ def _uncertainty(weights: Weights, strengths: Weights) -> dict[str, np.ndarray]:
 
 def _alternatives(
     weights: Weights, levels: Float[np.ndarray, "sources cells"], sources: tuple[str, ...]
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     """For each edge, the sources that follow its own so closely that either could be the regulator.
 
     They are named where the two together have an effect, and neither has clearly more of it.
+    Also gives the edges that are the lesser of such a pair: the fit shares a weight among
+    look-alikes, so the smaller share is no evidence of a second regulator.
     """
     correlation = correlations(levels.T)
     np.fill_diagonal(correlation, 0)
     names = np.full(weights.shape[1:], "", dtype=object)
+    outweighed = np.zeros(names.shape, bool)
     for source, rival in np.argwhere(np.abs(correlation) > _LOOK_ALIKE_CORRELATION):
         own, other = weights[:, source], np.sign(correlation[source, rival]) * weights[:, rival]
         matters = np.abs((own + other).mean(axis=0)) > 2 * _SMALLEST_WEIGHT
         lead = own - other
         unsettled = np.abs(lead.mean(axis=0)) < _CONFIDENT_DEVIATIONS * lead.std(axis=0)
         undecided = matters & (unsettled | (abs(correlation[source, rival]) > _TWIN_CORRELATION))
+        outweighed[source] |= undecided & (np.abs(own.mean(axis=0)) < np.abs(other.mean(axis=0)))
         names[source, undecided] = [
             f"{named}; {sources[rival]}" if named else sources[rival]
             for named in names[source, undecided]
         ]
-    return names
+    return names, outweighed
