@@ -7,7 +7,7 @@ import pandas as pd
 import burstflow as bf
 from benchmarks.published import SMALL_NETWORKS, kameneva, simulated
 from benchmarks.scoring import show
-from burstflow.inference.calibration.features import Moments, feature_scale, particle_moments
+from burstflow.inference.calibration.features import Moments, choose_features, particle_moments
 from burstflow.inference.calibration.grid import make_grid
 from burstflow.model.parameters import select
 from burstflow.model.population import simulate_population
@@ -35,7 +35,9 @@ def simulator_gaps(model: bf.FittedModel) -> pd.Series:
     stepped = jax.jit(run_steps)(parameters, start, first, grid.steps, noise, jax.random.key(0))
 
     def moments(mrna: np.ndarray) -> Moments:
-        return particle_moments(mrna * unit[:, None], feature_scale(unit))
+        return particle_moments(
+            mrna * unit[:, None], choose_features(unit, parameters.kinetics.levels)
+        )
 
     gaps = jax.tree.map(
         np.subtract, moments(exact.mrna[1:]), moments(stepped.mrna[grid.snapshot_step])

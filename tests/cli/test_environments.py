@@ -37,6 +37,13 @@ worker.join()
 sys.exit(worker.exitcode)
 """
 
+# A test run in the background hands down an order to ignore interrupts.
+AS_IN_A_TERMINAL = """
+import runpy, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+runpy.run_module("burstflow")
+"""
+
 FULL_DISK = """
 import pathlib, resource, sys
 import anndata, burstflow
@@ -73,7 +80,7 @@ def test_a_worker_on_one_core_needs_to_write_only_its_results(start, tmp_path, p
 
 
 def test_an_interrupt_leaves_nothing(start, tmp_path):
-    process = start("-m", "burstflow", *FIT)
+    process = start("-c", AS_IN_A_TERMINAL, *FIT)
     assert process.stdout.readline().endswith("...\n")
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate()[0]
