@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import anndata as ad
 import numpy as np
 import pandas as pd
@@ -84,3 +86,17 @@ def test_other_files_are_refused(paper_fit, tmp_path, change, cause):
     change(paper_fit.to_saved()).write_h5ad(tmp_path / "model.h5ad")
     with pytest.raises(bf.InputError, match=cause):
         bf.load(tmp_path / "model.h5ad")
+
+
+def test_a_stored_model_of_format_1_opens_whole_and_simulates():
+    """It has every design, a prior, and a gene outside the network."""
+    folder = Path(__file__).parent / "stored"
+    model = bf.load(folder / "format_1.h5ad")
+    assert_same(
+        model.to_saved().uns["burstflow"], ad.read_h5ad(folder / "format_1.h5ad").uns["burstflow"]
+    )
+    pd.testing.assert_frame_equal(
+        model.edges()[["source", "target", "weight"]], pd.read_csv(folder / "format_1_edges.csv")
+    )
+    before, after = model.simulate([0, 24], 100)[:, "a"].X.reshape(2, 100).mean(axis=1)
+    assert before < 10 < 30 < after
