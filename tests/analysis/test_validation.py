@@ -191,3 +191,10 @@ def test_another_file_is_not_read_as_a_validation(text, tmp_path):
     (path := tmp_path / "validation.csv").write_text(text)
     with pytest.raises(bf.InputError, match="not a validation"):
         read_validation(path)
+
+
+def test_the_only_time_with_untreated_cells_is_not_held_out(course):
+    course = course[course.obs["time"].isin([6, 12, 24, 36])].copy()
+    course.obs["ko"] = np.where((course.obs["time"] == 12) & (np.arange(400) % 2 == 0), "", "g1")
+    folds = list(make_folds(read_study(course, {"ko_start": 0}), seed=0))
+    assert [fold.held_out.clock.times.tolist() for fold in folds[1:]] == [[24]]

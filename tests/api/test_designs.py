@@ -101,6 +101,11 @@ def test_transport_stays_within_a_group_but_for_its_start(model, data):
     assert ancestors[data.obs.eval("sample == 'A' and time == 0")].sum() == pytest.approx(1)
 
 
+def test_an_untreated_cells_descendants_are_untreated(model, data):
+    descendants = model.descendants(data.obs.eval("sample == 'A' and time == 0"))
+    assert descendants[data.obs["ko"] == "a"].sum() == 0
+
+
 def test_cells_that_die_faster_are_fewer_of_the_ancestors(model, data):
     first = data.obs.eval("sample == 'A' and time == 0").to_numpy()
     ancestors = model.ancestors(data.obs.eval("sample == 'A' and ko == 'control' and time == 72"))
@@ -132,6 +137,18 @@ def test_the_replay_has_the_groups_of_the_data_and_reproduces_every_gene(calibra
     groups = calibrated.replay(300).obs.groupby(["time", "sample", "treatment"], observed=True)
     assert groups.size()[24].to_dict() == {("A", "wild type"): 150, ("A", "ko a"): 150}
     assert calibrated.quality().failed_genes == []
+
+
+def test_a_treated_group_is_replayed_from_its_own_cells_at_its_own_depth(course):
+    edited = course.copy()
+    edited.X, edited.obs["depth"] = 3 * edited.X, 3.0
+    edited.X[edited.obs["time"] == 0, 1] = 240
+    data = ad.concat({"control": course, "g4": edited}, label="ko", merge="first", index_unique="-")
+    cells = bf.fit(data, calibrate=False).replay(200)
+    means = cells.to_df().assign(depth=cells.obs["depth"])[cells.obs["time"] == 0]
+    means = means.groupby(cells.obs["treatment"] != "wild type").mean()
+    np.testing.assert_allclose(means["depth"], [0.5, 1.5])
+    assert means["g2"].tolist() == pytest.approx([0, 240], abs=15)
 
 
 def test_each_stimulus_can_be_changed_by_name(calibrated):

@@ -33,5 +33,5 @@ def test_any_other_prior_changes_nothing(strength, sign):
 @given(st.integers(0, 1000))
 def test_a_prior_never_makes_an_edge_free_nor_lowers_a_score(seed):
     strength = np.maximum(np.random.default_rng(seed).random(CHAIN.shape) ** 8, CHAIN / 10)
-    assert factors(strength).min() >= 0.1
+    assert factors(strength).min() >= 0.25
     assert prior_favour(strength, UNSIGNED, CHAIN).min() >= 1

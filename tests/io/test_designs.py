@@ -80,13 +80,15 @@ def test_one_gene_cannot_be_treated_both_ways(panel):
 
 
 @pytest.mark.parametrize("hours", [[0, 1, 3], [0, 48, 240]])
-def test_the_remaining_mrna_tells_the_kind_of_each_knock_out(hours):
+@pytest.mark.parametrize("controls_until", [0, np.inf])
+def test_the_remaining_mrna_tells_the_kind_of_each_knock_out(hours, controls_until):
     rng, time = np.random.default_rng(0), np.repeat(hours, 300)
     ko = np.tile(["", "silenced", "edited"], 300)
     mean = np.full((900, 2), 20.0)
     mean[ko == "silenced", 0] *= 0.5 ** (time[ko == "silenced"] / 9)
-    data = ad.AnnData(rng.poisson(mean))
+    data = ad.AnnData(rng.poisson(mean + 0.3))
     data.var_names, data.obs["hours"], data.obs["ko"] = ["silenced", "edited"], time, ko
+    data = data[(ko != "") | (time <= controls_until)]
     assert kinds(course := read(data))[:3] == [{}, {"silenced": "ko"}, {"edited": "protein_ko"}]
     assert "as protein alone, since the mRNA stays: edited." in said(course)
 

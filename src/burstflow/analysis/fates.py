@@ -26,7 +26,7 @@ def trace(
     fit: Fit, chosen: Float[np.ndarray, " cells"], forwards: bool
 ) -> Float[np.ndarray, " cells"]:
     """The descendants or the ancestors of the chosen cells: a distribution at each time."""
-    spans, flow = fit.course.spans, _offspring(fit)
+    spans, flow = fit.course.spans, _offspring(fit, forwards)
     if not forwards:
         # By Bayes' rule, with every cell of the earlier time equally likely.
         arriving = np.maximum(flow.sum(axis=0), np.finfo(float).tiny)
@@ -39,15 +39,23 @@ def trace(
     return traced
 
 
-def _offspring(fit: Fit) -> sparse.csr_array:
-    """The coupling, with each link scaled by its source's growth over the gap."""
-    course, coupling = fit.course, fit.inference.hidden.coupling
-    if course.design.growth_rate is None:
-        return coupling
-    links, hours = coupling.tocoo(), course.clock.hours(course.clock.times)[course.time_index]
-    rate = course.design.growth_rate - course.design.growth_rate.mean()
-    growth = np.exp(rate[links.row] * (hours[links.col] - hours[links.row]))
-    return sparse.csr_array((links.data * growth, links.coords), shape=links.shape)
+def _offspring(fit: Fit, forwards: bool) -> sparse.csr_array:
+    """The descendants that each link stands for.
+
+    A cell of the first time is an ancestor in full of every group that starts from it. Its
+    descendants are only in the groups that have its strongest links.
+    """
+    course, design, links = fit.course, fit.course.design, fit.inference.hidden.coupling.tocoo()
+    group = design.sample_index.astype(np.int64) * len(design.treatments) + design.treatment_index
+    bundle = np.unique(links.row * (group.max() + 1) + group[links.col], return_inverse=True)[1]
+    claim, strongest = np.bincount(bundle, links.data)[bundle], np.zeros(len(group))
+    np.maximum.at(strongest, links.row, claim)
+    flow = links.data * (claim > strongest[links.row] / 2) if forwards else links.data / claim
+    if design.growth_rate is not None:
+        hours = course.clock.hours(course.clock.times)[course.time_index]
+        rate = design.growth_rate - design.growth_rate.mean()
+        flow *= np.exp(rate[links.row] * (hours[links.col] - hours[links.row]))
+    return sparse.csr_array((flow, links.coords), shape=links.shape)
 
 
 def couplings_by_gap(
@@ -55,6 +63,8 @@ def couplings_by_gap(
 ) -> dict[tuple[float, float], sparse.csr_matrix]:
     """Each gap's coupling among these cells, which keep their order."""
     time = fit.course.clock.times[fit.course.time_index[cells]]
+    if np.ptp(time) == 0:
+        raise InputError(f"These cells are all of time {time[0]:g}, so they have no couplings.")
     couplings = {}
     for gap in pairwise(np.unique(time).tolist()):
         sources, targets = (cells[time == end] for end in gap)

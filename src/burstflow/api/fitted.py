@@ -110,7 +110,8 @@ class FittedModel(Model):
         """For each pair of neighbouring times, each earlier cell's chance of each descendant.
 
         Args:
-            sample: Keep only its untreated cells, and those that they start from.
+            sample: Keep only its untreated cells, or if it has none its first treatment's, and
+                those that they start from.
         """
         return couplings_by_gap(self.fit, self.fit.course.cell_order[self._cells_of(sample)])
 

@@ -1,13 +1,17 @@
 """From a checked time course to a system that can be run."""
 
+from dataclasses import replace
+
+import jax
 import numpy as np
 
 from burstflow.analysis.sources import source_levels
 from burstflow.inference.beliefs import FORBIDDEN, Beliefs, EdgeBeliefs
 from burstflow.inference.pipeline import Inference, Settings, infer
-from burstflow.inference.snapshots import depth_quantiles
+from burstflow.inference.snapshots import Snapshots, depth_quantiles
 from burstflow.io.course import TimeCourse
-from burstflow.io.groups import experiment_of, sample_protocol
+from burstflow.io.groups import each_group, experiment_of, group_name, sample_protocol
+from burstflow.model.ensemble import Batch
 from burstflow.model.system import Sample, System
 from burstflow.parallel import UnitMap, thread_map
 from burstflow.progress import Progress
@@ -20,20 +24,19 @@ def infer_system(
     course: TimeCourse, settings: Settings, progress: Progress, units: UnitMap = thread_map
 ) -> tuple[System, Inference]:
     design, experiment = course.design, experiment_of(course)
-    parameters, batches, inference = infer(
+    parameters, batch_of, inference = infer(
         experiment, _beliefs(course, settings), settings, progress, units
     )
-    samples = tuple(
-        Sample(
-            name=name,
-            protocol=sample_protocol(design, index),
-            depths=depth_quantiles(experiment.groups[group], experiment.times, _DEPTH_QUANTILES),
-            batch=batches[index],
-        )
-        for index, (name, group) in enumerate(
-            zip(design.samples, experiment.leading_groups, strict=True)
-        )
-    )
+    samples, treated = list[Sample](), list[Sample]()
+    for index, (sample, treatment, _) in enumerate(each_group(design)):
+        protocol, group = sample_protocol(design, sample), experiment.groups[index]
+        if sample == len(samples):
+            alike = [one for one in experiment.groups if one.sample == sample]
+            depths = _depths(alike, experiment.times)
+            samples.append(Sample(design.samples[sample], protocol, depths, batch_of(index)))
+        if treatment:
+            name, depths = group_name(course, sample, treatment), _depths([group], experiment.times)
+            treated.append(Sample(name, protocol, depths, _with_fewer_cells(batch_of(index))))
     typical = None
     if parameters.kinetics.levels.shape[1] > 2:
         cells = np.random.default_rng(settings.seed).permutation(len(course.depth))[:_TYPICAL_CELLS]
@@ -43,11 +46,27 @@ def infer_system(
         gene_order=course.gene_order,
         stimuli=design.stimuli.names,
         parameters=parameters,
-        samples=samples,
+        samples=tuple(samples),
         clock=course.clock,
         typical_sources=typical,
+        treated=tuple(treated),
     )
     return system, inference
+
+
+def _depths(groups: list[Snapshots], times: np.ndarray) -> np.ndarray:
+    """At each time, those of the first group that was measured nearest to it."""
+    apart = [np.abs(group.times[group.nearest_snapshot(times)] - times) for group in groups]
+    depths = np.stack([depth_quantiles(group, times, _DEPTH_QUANTILES) for group in groups])
+    return np.asarray(depths[np.argmin(apart, axis=0), np.arange(len(times))])
+
+
+def _with_fewer_cells(batch: Batch) -> Batch:
+    """There may be hundreds of treated groups, so the members share out their starting cells."""
+    n_members, _, n_cells = batch.start.mrna.shape
+    kept = np.resize(np.arange(n_cells), (n_members, 1, -(-n_cells // n_members)))
+    start = jax.tree.map(lambda values: np.take_along_axis(values, kept, axis=2), batch.start)
+    return replace(batch, start=start)
 
 
 def _beliefs(course: TimeCourse, settings: Settings) -> Beliefs:

@@ -8,7 +8,7 @@ import anndata as ad
 import pandas as pd
 
 from burstflow.analysis.validation.depths import Thinning, even_thinning
-from burstflow.analysis.validation.folds import Fold, held_out_times, make_folds
+from burstflow.analysis.validation.folds import Fold, make_folds, times_to_hold_out
 from burstflow.analysis.validation.result import Validation, fingerprint
 from burstflow.analysis.validation.scoring import score_fold
 from burstflow.api.fitting import fit_settings
@@ -58,7 +58,7 @@ def validate(
     )
     study = read_study(data, options)
     whole = make_course(study)[0]
-    thinning, n_folds = even_thinning(whole), 1 + len(held_out_times(len(study.clock.times)))
+    thinning, n_folds = even_thinning(whole), 1 + len(times_to_hold_out(study))
     tables, work = [], partial(run_fold, settings=settings, thinning=thinning)
     with reporting(progress) as report, running(cluster) as units:
         report(_STAGE, 0, n_folds)

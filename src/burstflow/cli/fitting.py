@@ -9,6 +9,7 @@ from burstflow.cli.data_options import input_files, with_data_options
 from burstflow.cli.process import progress_display
 from burstflow.cli.running import Scheduler, checkpoint_in
 from burstflow.defaults import MOST_MODES
+from burstflow.progress import Progress
 
 if TYPE_CHECKING:
     from burstflow.io.formats.projects import Listed
@@ -47,9 +48,8 @@ def fit(
     del study  # It holds a second copy of all the counts.
     with checkpoint_in(out, "fit") as checkpoint, reporting(progress_display()) as report:
         model = fit_course(course, others, settings, report, cluster, checkpoint)
-        write_outputs(fit_writers(model, out), overwrite)
-    if conditions:
-        write_outputs(_condition_writers(model, conditions, seed, out), overwrite)
+        predicted = _condition_writers(model, conditions, seed, out, report) if conditions else {}
+        write_outputs(fit_writers(model, out) | predicted, overwrite)
     print(model.summary(progress=progress_display()))
     print(f"Wrote {', '.join(FIT_FILES + predictions)} in {out}")
 
@@ -66,14 +66,17 @@ def fit_writers(model: "bf.FittedModel", out: Path) -> "dict[Path, Writer]":
 
 
 def _condition_writers(
-    model: "bf.FittedModel", conditions: "tuple[Listed, ...]", seed: int, out: Path
+    model: "bf.FittedModel",
+    conditions: "tuple[Listed, ...]",
+    seed: int,
+    out: Path,
+    progress: Progress,
 ) -> "dict[Path, Writer]":
     """The tables of `perturb` for each condition that a project lists, one below another."""
     import pandas as pd
 
     from burstflow.io.outputs import csv_writer
 
-    progress = progress_display()
     results = [model.perturb(ko=ko, oe=oe, rng=seed, progress=progress) for ko, oe in conditions]
     genes, fates = zip(*((result.genes, result.fates) for result in results), strict=True)
     return {

@@ -20,7 +20,7 @@ PERTURBATION_FILES = ("genes.csv", "fates.csv")
 _ROWS_SHOWN = 10
 
 Sample = Annotated[
-    str | None, Option(help="Whose cells to start from.", show_default="the largest sample")
+    str | None, Option(help="Whose cells to start from.", show_default="the model's first")
 ]
 
 

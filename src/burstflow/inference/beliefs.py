@@ -38,7 +38,7 @@ class EdgeBeliefs(eqx.Module):
         is_gene = (jnp.arange(n_sources) >= n_sources - n_genes)[:, None]
         is_rival = is_gene & ~jnp.eye(n_sources, n_genes, n_genes - n_sources, dtype=bool)
         return self.cost * _earned_discount(self.strength, self.sign, edges) ** (
-            listed - _SURCHARGE * is_rival
+            listed - _SURCHARGE * jnp.maximum(listed, is_rival)
         )
 
 

@@ -1,5 +1,6 @@
 """The whole inference, stage by stage."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
@@ -62,8 +63,8 @@ class Inference:
 class Result(NamedTuple):
     parameters: Parameters
     """Of every member."""
-    batches: list[Batch]
-    """One for each sample."""
+    batch_of: Callable[[int], Batch]
+    """For a group's place in the experiment."""
     inference: Inference
 
 
@@ -95,16 +96,16 @@ def _by_the_paper(
     )
     progress("Fitting decay rates", 0, 1)
     parameters = finish_by_rates(panel, mixture, kinetics, loop)
-    batches = [
-        stack([first_batch(groups[index], kinetics, len(experiment.times), rng)])
-        for index in experiment.leading_groups
-    ]
+
+    def batch(group: int) -> Batch:
+        return stack([first_batch(groups[group], kinetics, len(experiment.times), rng)])
+
     traced = (
         run_last_pass(group, row, mixture, parameters, rng, progress)
         for group, row in zip(groups, first_rows(experiment), strict=True)
     )
     inference = Inference(mixture, loop.convergence, None, join_groups(experiment, traced))
-    return Result(stack([parameters]), batches, inference)
+    return Result(stack([parameters]), batch, inference)
 
 
 def _by_calibration(
@@ -154,7 +155,7 @@ def _by_calibration(
 
     hidden = join_groups(experiment, map(trace, range(len(experiment.groups))))
     inference = Inference(mixture, loop.convergence, calibration, hidden)
-    return Result(parameters, list(map(batch, experiment.leading_groups)), inference)
+    return Result(parameters, batch, inference)
 
 
 def _kinetics(mixture: Mixture, beliefs: Beliefs, speed: float = 1.0) -> Kinetics:

@@ -54,14 +54,10 @@ class Experiment:
         return len(self.groups[0].counts)
 
     @property
-    def leading_groups(self) -> Int[np.ndarray, " samples"]:
-        """The first group of each sample."""
-        return np.unique([group.sample for group in self.groups], return_index=True)[1]
-
-    @property
     def own_basal(self) -> Bool[np.ndarray, " samples"]:
         """Samples whose basal logits may differ. In a treated one they would hide the effect."""
-        leading = [self.groups[index] for index in self.leading_groups]
+        first = np.unique([group.sample for group in self.groups], return_index=True)[1]
+        leading = [self.groups[index] for index in first]
         return np.array([not group.treated and len(group.times) > 1 for group in leading])
 
 

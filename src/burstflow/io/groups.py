@@ -50,6 +50,12 @@ def design_columns(
     return columns
 
 
+def group_name(course: TimeCourse, sample: int, treatment: int) -> str:
+    """An untreated group goes by its sample's name."""
+    name, row = course.design.samples[sample], course.design.treatments[treatment]
+    return f"{name}: {_treatment_name(row, course.genes)}" if treatment else name
+
+
 def _treatment_name(treatment: Int[np.ndarray, " genes"], genes: tuple[str, ...]) -> str:
     parts = [f"{TREATMENT_KINDS[treatment[at]]} {genes[at]}" for at in np.flatnonzero(treatment)]
     return " + ".join(parts) or "wild type"

@@ -125,10 +125,12 @@ def keeps_mrna(
 
     Even a whole knock-out leaves the mRNA of the first time to decay, so that is set aside.
     """
-    new = counts - counts[hours == 0].mean() * np.exp(-decay * hours)
-    made, expected = 0.0, 0.0
-    for hour in np.unique(hours[knocked_out & (hours > 0)]):
+    left = counts[hours == 0].mean() * np.exp(-decay * hours)
+    # Where no usual cells share a time, the latest before them stand in, or else the first time's.
+    level, made, expected = counts[hours == 0].mean(), 0.0, 0.0
+    for hour in np.unique(hours[hours > 0]):
         treated, others = knocked_out & (hours == hour), usual & (hours == hour)
-        made += new[treated].sum()
-        expected += treated.sum() * new[others].mean() if others.any() else 0.0
+        level = counts[others].mean() if others.any() else level
+        made += (counts - left)[treated].sum()
+        expected += (level - left[treated]).sum()
     return made > _SILENCED * max(expected, 0)

@@ -59,6 +59,8 @@ class System:
     """Hours for which the starting cells run before the first time."""
     typical_sources: Float[np.ndarray, "sources cells"] | None = None
     """The stimuli and proteins of some cells. Past two modes, an edge's effect depends on them."""
+    treated: tuple[Sample, ...] = ()
+    """The treated groups of the data as they were fitted, for the experiment to be replayed."""
 
     def for_sample(self, index: int) -> "System":
         return replace(self, samples=(self.samples[index],))

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from burstflow.io.course import TimeCourse
-from burstflow.model.system import System
+from burstflow.model.system import Sample, System
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,14 @@ class Thinning:
     def thin_system(self, system: System, training: TimeCourse) -> System:
         """The same model, sequenced as deeply as the thinned cells are."""
         wanted = (training.depth * self.of_cells(training)).mean()
-        samples = (
-            replace(one, depths=one.depths * wanted / one.depths.mean(axis=1, keepdims=True))
-            for one in system.samples
-        )
-        return replace(system, samples=tuple(samples))
+
+        def thinned(samples: tuple[Sample, ...]) -> tuple[Sample, ...]:
+            return tuple(
+                replace(one, depths=one.depths * wanted / one.depths.mean(axis=1, keepdims=True))
+                for one in samples
+            )
+
+        return replace(system, samples=thinned(system.samples), treated=thinned(system.treated))
 
 
 def even_thinning(course: TimeCourse) -> Thinning:

@@ -32,7 +32,7 @@ class Fold:
 def make_folds(study: Study, seed: int) -> Iterator[Fold]:
     """One that holds out some cells of every time, and one for each of the inner times."""
     yield make_fold(study, "cells", _some_cells(study, np.random.default_rng(seed)), seed)
-    for time in held_out_times(len(study.clock.times)):
+    for time in times_to_hold_out(study):
         yield make_fold(study, "time", study.time_index == time, seed)
 
 
@@ -43,6 +43,12 @@ def make_fold(study: Study, kind: Kind, held: Bool[np.ndarray, " cells"], seed: 
     # Whether a knock-out keeps its mRNA is learnt from counts, so the held-out ones have no say.
     design = replace(held_out.design, treatments=training.design.treatments)
     return Fold(kind, training, seen, replace(held_out, design=design), seed)
+
+
+def times_to_hold_out(study: Study) -> list[int]:
+    """Not one that has all the untreated cells, since the course may have to start from them."""
+    untreated = set(study.time_index[study.treatment_index == 0].tolist())
+    return [time for time in held_out_times(len(study.clock.times)).tolist() if untreated != {time}]
 
 
 def held_out_times(n_times: int) -> np.ndarray:
