@@ -17,8 +17,10 @@ from burstflow.inference.calibration.features import (
     gaussian_misfit,
     particle_moments,
 )
+from burstflow.inference.calibration.pooling import Pool, count_particles
 from burstflow.inference.depth import with_hidden_depth
 from burstflow.inference.snapshots import hold_out
+from burstflow.model.parameters import select
 from tests.builders import alone, panel_of, snapshots_of
 
 # Three genes, and a second feature of the first.
@@ -79,6 +81,26 @@ def test_resampling_is_balanced_and_as_noisy_as_the_effective_sample(n_cells, co
     means = weights[:, :n_cells] @ (values := rng.standard_normal((n_cells, 2000))) / counted_as
     assert means.var(axis=0).mean() == pytest.approx(1 / counted_as, rel=0.15)
     assert (means.mean(axis=0) - values.mean(axis=0)).var() < 0.01 / counted_as
+
+
+def test_pooling_averages_covariances_and_leaves_the_gradient_to_the_newest():
+    fresh = particle_moments(correlated_means(np.random.default_rng(0), 80), FEATURES)
+    pools = Pool(np.ones((2, 1, 4, 4), np.float32), np.zeros(2, np.float32))
+
+    def joined(stretch, group):
+        stretched = replace(fresh, covariance=stretch * fresh.covariance)
+        return select(pools, group).join(stretched)
+
+    pools = pools.after(0, joined(1.0, 0)).after(1, joined(1.0, 1))
+    for group, weight in enumerate([0.8**2, 0.8]):
+        value, slope = jax.jvp(lambda stretch, at=group: joined(stretch, at), (2.0,), (1.0,))
+        np.testing.assert_allclose(value.covariance, (2 - weight) * fresh.covariance, rtol=1e-5)
+        np.testing.assert_allclose(slope.covariance, fresh.covariance, rtol=1e-5)
+
+
+def test_many_groups_cannot_pool_and_so_have_particles_well_above_their_genes():
+    assert count_particles(500, n_groups=1, with_growth=False) == 128
+    assert count_particles(100, n_groups=30, with_growth=False) == 192
 
 
 def test_held_out_cells_are_a_share_of_each_time_and_none_is_trained_on():

@@ -104,7 +104,9 @@ def run_steps(
     rules = _rules(parameters.kinetics, steps, tuple(map(jax.vmap(stretch), offsets)))
     shape = len(steps.durations), 2, cells.mrna.shape[1]
     chances = jax.random.uniform(jax.random.fold_in(key, 1), shape)
-    return jax.lax.scan(step, (cells, last_activity), (rules, steps.durations, chances))[1]
+    # Working a step out again costs the backward pass less than storing all its parts.
+    lean = jax.checkpoint(step, prevent_cse=False, policy=jax.checkpoint_policies.dots_saveable)
+    return jax.lax.scan(lean, (cells, last_activity), (rules, steps.durations, chances))[1]
 
 
 def _rules(kinetics: Kinetics, steps: Steps, slots: Slots) -> _Rule:

@@ -12,6 +12,7 @@ from burstflow.arrays import Array
 from burstflow.inference.calibration.evidence import Evidence
 from burstflow.inference.calibration.features import Moments, misfit
 from burstflow.inference.calibration.objective import Problem, loss
+from burstflow.inference.calibration.pooling import Pool
 from burstflow.inference.calibration.priors import edge_costs
 from burstflow.inference.calibration.unknowns import Unknowns
 from burstflow.inference.regression import soft_threshold
@@ -88,15 +89,16 @@ def descend(
     sizes = Unknowns(**_STEP_SIZES | {"edges": damping * _STEP_SIZES["edges"]})
     adam = optax.scale_by_adam(_MOMENTUM, _MEMORY, _EPSILON)
     chances = training.n_cells[:, 1:].sum(axis=1) / training.n_cells[:, 1:].sum()
-    State = tuple[Unknowns, optax.ScaleByAdamState, _Averages]
+    State = tuple[Unknowns, optax.ScaleByAdamState, Pool, _Averages]
 
     def step(index: Array, state: State) -> State:
-        unknowns, memory, averages = state
+        unknowns, memory, pools, averages = state
         key = jax.random.fold_in(jax.random.key(seed), index)
         turn = ((index + 0.5) * _GOLDEN_RATIO) % 1
         group = (jnp.cumsum(chances)[:-1] <= turn).sum()
-        drawn = select((problem.arms, training, chances), group)
+        drawn = select((problem.arms, training, chances, pools), group)
         slope, moments = jax.grad(loss, has_aux=True)(unknowns, problem, *drawn, key)
+        pools = pools.after(group, moments)
         direction, memory = adam.update(slope, memory)
         pace = jnp.minimum((index + 1) / _WARM_UP_STEPS, 1)
         moved = jax.tree.map(
@@ -110,10 +112,11 @@ def descend(
         edges = soft_threshold(moved.edges, pace * sizes.edges / roughness * penalty * costs)
         moved = eqx.tree_at(lambda u: u.edges, moved, edges)
         counts = index >= (1 - _AVERAGED_SHARE) * n_steps
-        return moved, memory, averages.including(moved, moments, group, counts)
+        return moved, memory, pools, averages.including(moved, moments, group, counts)
 
     empty = _Averages(start, training.later, jnp.zeros_like(chances))
-    averages = jax.lax.fori_loop(0, n_steps, step, (start, adam.init(start), empty))[2]
+    no_pools = Pool(training.later.covariance, jnp.zeros_like(chances))
+    *_, averages = jax.lax.fori_loop(0, n_steps, step, (start, adam.init(start), no_pools, empty))
     misfits = misfit(*jax.tree.map(_end_to_end, (averages.moments, judging.later)))
     weights = judging.n_cells[:, 1:] * (averages.visits[:, None] > 0)
     return Descent(averages.unknowns, weights.ravel() @ misfits)

@@ -16,6 +16,8 @@ _PROTEIN_LIFETIMES = 0.2
 _STEP_MULTIPLE = 16
 FEWEST_STEPS = 32
 MOST_STEPS = 64
+# The trials have compiled the coarsest grid, so it is kept even with steps this much too long.
+_STRETCH = 1.4
 
 
 class Grid(eqx.Module):
@@ -29,7 +31,8 @@ def steps_needed(duration: float, kinetics: Kinetics) -> int:
     pace = np.maximum(
         kinetics.mrna_decay / _MRNA_LIFETIMES, kinetics.protein_decay / _PROTEIN_LIFETIMES
     )
-    return max(int(duration * np.quantile(pace, 0.8)), FEWEST_STEPS)
+    needed = int(duration * np.quantile(pace, 0.8))
+    return needed if needed > _STRETCH * FEWEST_STEPS else FEWEST_STEPS
 
 
 def make_grid(times: Float[np.ndarray, " times"], protocol: Protocol, n_steps: int) -> Grid:

@@ -10,6 +10,7 @@ from burstflow.inference.calibration.anchor import Anchor
 from burstflow.inference.calibration.evidence import Evidence
 from burstflow.inference.calibration.features import Moments, misfit, particle_moments
 from burstflow.inference.calibration.grid import Grid
+from burstflow.inference.calibration.pooling import Pool
 from burstflow.inference.calibration.priors import depth_quorum, smooth_penalty
 from burstflow.inference.calibration.unknowns import (
     Origin,
@@ -53,6 +54,7 @@ def loss(
     arm: Arm,
     evidence: Evidence,
     chance: Array | float,
+    pool: Pool,
     key: PRNGKeyArray,
 ) -> tuple[Float[Array, ""], Moments]:
     """The negative log posterior, but for the edges' penalty; and the particles' moments.
@@ -77,7 +79,7 @@ def loss(
     )
     unit = parameters.kinetics.peak_count
     expected = path.mrna[arm.grid.snapshot_step] * unit[:, None] * depth[:, None]
-    moments = particle_moments(expected, anchor.features)
+    moments = pool.join(particle_moments(expected, anchor.features))
 
     observed = evidence.first_mean / first_unit(unknowns, anchor, arm.origin)
     unrest = arm.starts_at_rest * _unrest(first_activity.mean(axis=1), observed)

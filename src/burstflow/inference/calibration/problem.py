@@ -12,6 +12,7 @@ from burstflow.inference.calibration.descent import Descent, descend
 from burstflow.inference.calibration.evidence import Evidence
 from burstflow.inference.calibration.grid import make_grid
 from burstflow.inference.calibration.objective import Arm, Problem
+from burstflow.inference.calibration.pooling import count_particles
 from burstflow.inference.calibration.unknowns import Origin, Unknowns, to_batch, to_parameters
 from burstflow.inference.depth import with_hidden_depth
 from burstflow.inference.snapshots import Experiment, Snapshots, depth_quantiles
@@ -22,9 +23,6 @@ from burstflow.model.stepped import noise_pool
 from burstflow.parallel import UnitMap
 from burstflow.progress import Progress
 
-# The particles' covariance must be well determined, so they stay well above the genes.
-_FEWEST_PARTICLES = 128
-_PARTICLES_PER_GENE = 1.9
 # A step sees one group, so more groups take more steps: up to this many times as many.
 _MOST_EFFORT = 3
 
@@ -45,9 +43,7 @@ def pose_problem(
     rng: np.random.Generator,
 ) -> Problem:
     n_genes, times = experiment.n_genes, experiment.times
-    # Growth leaves the population to the descendants of a part of the particles.
-    fewest = _FEWEST_PARTICLES * (1 if anchor.growth is None else 2)
-    n_particles = max(fewest, 64 * int(np.ceil(_PARTICLES_PER_GENE * n_genes / 64)))
+    n_particles = count_particles(n_genes, len(experiment.groups), anchor.growth is not None)
     own_start = {
         group.sample for group in experiment.groups if not (group.borrowed or group.treated)
     }
