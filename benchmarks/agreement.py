@@ -1,5 +1,7 @@
 """Whether the stepped simulator, which calibration fits, agrees with the exact one."""
 
+from dataclasses import replace
+
 import jax
 import numpy as np
 import pandas as pd
@@ -13,8 +15,15 @@ from burstflow.model.parameters import select
 from burstflow.model.population import simulate_population
 from burstflow.model.regulation import activity
 from burstflow.model.stepped import noise_pool, run_steps
+from burstflow.model.system import System
 
 _CELLS = 4096
+
+
+def _first_member(system: System) -> System:
+    parameters, batch = select((system.parameters, system.samples[0].batch), slice(1))
+    sample = replace(system.samples[0], batch=batch)
+    return replace(system, parameters=parameters, samples=(sample,))
 
 
 def simulator_gaps(model: bf.FittedModel) -> pd.Series:
@@ -22,7 +31,7 @@ def simulator_gaps(model: bf.FittedModel) -> pd.Series:
 
     Features run from 0 to 1. Sampling alone gives a mean gap of about 0.007, and a largest of 0.02.
     """
-    system = model.system.for_member(0)
+    system = _first_member(model.system)
     parameters, rng = select(system.ensemble.parameters, 0), np.random.default_rng(0)
     hours, unit = system.clock.hours(system.clock.times), parameters.kinetics.peak_count
     exact = simulate_population(system, system.protocol, hours, _CELLS, rng).cells

@@ -11,13 +11,12 @@ import pandas as pd
 from benchmarks.scoring import show, verdict
 from benchmarks.sources import source_distribution
 from burstflow.api.assembly import fit_course
-from burstflow.inference.calibration.ensemble import CalibrationSettings
+from burstflow.inference.calibration.ensemble import SMALL_ENSEMBLE, CalibrationSettings
 from burstflow.inference.pipeline import Settings
 from burstflow.io.reading import read_course
 from burstflow.progress import silent
 
 CLEAR_KNOCK_OUTS = ["POU5F1", "PRDM14", "RUNX1T1", "SOX2", "NANOG"]
-_SMALL_ENSEMBLE = CalibrationSettings(members=2, empty_penalties=(0.7,), loop_penalties=(1.1,))
 
 
 def renge_cells() -> ad.AnnData:
@@ -52,7 +51,7 @@ def renge(gene: list[str] = CLEAR_KNOCK_OUTS, small_ensemble: bool = False) -> N
     """
     cells, rows = renge_cells(), {}
     measured = measured_effects(cells)
-    settings = Settings(0, _SMALL_ENSEMBLE if small_ensemble else CalibrationSettings())
+    settings = Settings(0, SMALL_ENSEMBLE if small_ensemble else CalibrationSettings())
     options = {"stimulus": "none", "ko_kind": "protein", "ko_start": 0}
     for left_out in gene:
         course = read_course(cells[cells.obs["ko"] != left_out], options)

@@ -5,7 +5,7 @@ import numpy as np
 
 from burstflow.inference.panel import sample_panel
 from burstflow.inference.snapshots import Experiment, Snapshots
-from burstflow.model.conditions import step_stimulus
+from burstflow.model.conditions import Protocol, unperturbed
 from burstflow.model.parameters import select
 
 
@@ -24,7 +24,7 @@ def snapshots_of(counts_by_time, depth=None, times=None):
         time_index=np.arange(len(counts_by_time)),
         sizes=np.array([cells.shape[1] for cells in counts_by_time]),
         times=12.0 * np.arange(len(counts_by_time)) if times is None else np.asarray(times, float),
-        protocol=step_stimulus(len(counts)),
+        protocol=Protocol(np.zeros(1), unperturbed([[0], [1]], len(counts))),
     )
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
-from burstflow.model.conditions import Clamp, step_stimulus, unperturbed
+from burstflow.model.conditions import Clamp, Protocol, unperturbed
 from burstflow.model.parameters import Kinetics, Network, Parameters
 from burstflow.model.regulation import activity
 
@@ -56,10 +56,6 @@ def test_a_clamp_outweighs_any_regulator():
     assert np.isfinite(found[2]).all()
 
 
-def test_the_default_stimulus_is_off_up_to_the_first_time_and_on_after_it():
-    assert step_stimulus(3).until(np.array([-5, 0, 1e-3, 96])).stimulus.ravel().tolist() == [
-        0,
-        0,
-        1,
-        1,
-    ]
+def test_a_condition_holds_up_to_and_at_the_time_of_its_change():
+    protocol = Protocol(np.zeros(1), unperturbed([[0], [1]], 3))
+    assert protocol.until(np.array([-5, 0, 1e-3, 96])).stimulus.ravel().tolist() == [0, 0, 1, 1]

@@ -46,7 +46,7 @@ def _offspring(fit: Fit, forwards: bool) -> sparse.csr_array:
     descendants are only in the groups that have its strongest links.
     """
     course, design, links = fit.course, fit.course.design, fit.inference.hidden.coupling.tocoo()
-    group = design.sample_index.astype(np.int64) * len(design.treatments) + design.treatment_index
+    group = design.group_index
     bundle = np.unique(links.row * (group.max() + 1) + group[links.col], return_inverse=True)[1]
     claim, strongest = np.bincount(bundle, links.data)[bundle], np.zeros(len(group))
     np.maximum.at(strongest, links.row, claim)

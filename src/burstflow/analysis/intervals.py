@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from jaxtyping import Float, Int
 from scipy import stats
 
 COVERAGE = 0.9
+# A smaller change of share, or of mean log1p count, is not worth an experiment.
+SMALLEST_EFFECT = 0.05
 # The ensemble alone is too sure of an effect: its members share their starts, and their priors
 # shrink it. So their spread is widened, and a share of the effect is added to the error. Both
 # figures were set on simulated networks, for the intervals to hold the true knock-out effects.
@@ -24,6 +27,11 @@ class Estimate:
 def margin_multiple(n_members: int) -> float:
     """Standard deviations to each side. A dozen members are too few for their own quantiles."""
     return float(stats.t.ppf((1 + COVERAGE) / 2, n_members - 1 or np.inf))
+
+
+def clear_effects(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    """The rows whose effect is not small, and whose interval leaves out zero."""
+    return table[(table["lower"] * table["upper"] > 0) & (table[column].abs() > SMALLEST_EFFECT)]
 
 
 def estimate_mean(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
-from burstflow.analysis.intervals import estimate_mean
+from burstflow.analysis.intervals import clear_effects, estimate_mean
 from burstflow.analysis.interventions import Plan, make_protocols
 from burstflow.analysis.novelty import EXTRAPOLATED_SHARE
 from burstflow.analysis.paired import (
@@ -24,7 +24,6 @@ from burstflow.progress import Progress, silent
 
 _CELLS_PER_TYPE = 100
 _REPLICATES = 5
-_NOTABLE_CHANGE = 0.05
 
 
 @dataclass(frozen=True)
@@ -55,8 +54,7 @@ class Perturbation:
         last = self.fates["time"].max()
         fates, genes = (table[table["time"] == last] for table in (self.fates, self.genes))
         shares = fates.set_index("cell_type").loc[:, "data":"upper"].rename_axis(None)
-        clear = (genes["lower"] * genes["upper"] > 0) & (genes["change"].abs() > _NOTABLE_CHANGE)
-        moved = genes[clear & ~genes["targeted"]]
+        moved = clear_effects(genes[~genes["targeted"]], "change")
         moved = moved.sort_values("change", key=np.abs, ascending=False)
         changes = moved["gene"] + moved["change"].map(" ({:+.2f})".format).astype(str)
         inside, outside = changes[moved["in_network"]], changes[~moved["in_network"]]

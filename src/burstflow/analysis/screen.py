@@ -1,5 +1,6 @@
 """The knock-out and the over-expression of every gene, ranked."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -35,13 +36,17 @@ class ScreenRequest:
     seed: int
 
 
+def single_interventions(genes: Iterable[str]) -> list[Intervention]:
+    return [Intervention(gene, kind) for gene in genes for kind in _KINDS]
+
+
 def run_screen(
     system: System, reference: Reference, request: ScreenRequest, progress: Progress, units: UnitMap
 ) -> pd.DataFrame:
     target, seed, labeller = request.target, request.seed, reference.labeller
     gauge = Gauge(labeller, None if target is None else locate(target, labeller.types, "cell type"))
     hours = system.clock.hours([request.time])
-    singles = [Intervention(gene, kind) for gene in request.genes for kind in _KINDS]
+    singles = single_interventions(request.genes)
     shortlist = (
         shortlist_pairs(system, singles, gauge, hours[0], seed, progress) if request.pairs else []
     )

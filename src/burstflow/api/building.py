@@ -30,11 +30,10 @@ from burstflow.model.parameters import (
     stack,
     used_layers,
 )
-from burstflow.model.system import STIMULUS, Clock, Sample, System
+from burstflow.model.system import STIMULUS, TYPICAL_CELLS, Clock, Sample, System
 
 # Scaled mRNA at which a gene has most of its effect on growth.
 _ABUNDANT_MRNA = 0.4
-_TYPICAL_CELLS = 128
 
 
 def from_weights(
@@ -111,7 +110,7 @@ def from_weights(
         batch=stack([plain_batch(Cells(empty, empty), len(hours))]),
     )
     # With no real cells, every source is as likely to be on as off.
-    typical = np.random.default_rng(0).integers(2, size=(weights.shape[1], _TYPICAL_CELLS))
+    typical = np.random.default_rng(0).integers(2, size=(weights.shape[1], TYPICAL_CELLS))
     return Model(
         System(
             genes=ordered,

@@ -12,12 +12,11 @@ from burstflow.inference.snapshots import Snapshots, depth_quantiles
 from burstflow.io.course import TimeCourse
 from burstflow.io.groups import each_group, experiment_of, group_name, sample_protocol
 from burstflow.model.ensemble import Batch
-from burstflow.model.system import Sample, System
+from burstflow.model.system import TYPICAL_CELLS, Sample, System
 from burstflow.parallel import UnitMap, thread_map
 from burstflow.progress import Progress
 
 _DEPTH_QUANTILES = 200
-_TYPICAL_CELLS = 128
 
 
 def infer_system(
@@ -39,7 +38,7 @@ def infer_system(
             treated.append(Sample(name, protocol, depths, _with_fewer_cells(batch_of(index))))
     typical = None
     if parameters.kinetics.levels.shape[1] > 2:
-        cells = np.random.default_rng(settings.seed).permutation(len(course.depth))[:_TYPICAL_CELLS]
+        cells = np.random.default_rng(settings.seed).permutation(len(course.depth))[:TYPICAL_CELLS]
         typical = source_levels(course, inference.hidden)[:, cells]
     system = System(
         genes=course.genes,
@@ -56,7 +55,7 @@ def infer_system(
 
 def _depths(groups: list[Snapshots], times: np.ndarray) -> np.ndarray:
     """At each time, those of the first group that was measured nearest to it."""
-    apart = [np.abs(group.times[group.nearest_snapshot(times)] - times) for group in groups]
+    apart = [np.abs(times[:, None] - group.times).min(axis=1) for group in groups]
     depths = np.stack([depth_quantiles(group, times, _DEPTH_QUANTILES) for group in groups])
     return np.asarray(depths[np.argmin(apart, axis=0), np.arange(len(times))])
 

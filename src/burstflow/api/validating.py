@@ -16,16 +16,13 @@ from burstflow.api.inferring import infer_system
 from burstflow.api.options import Seed, reporting
 from burstflow.api.running import Cluster, running
 from burstflow.defaults import MOST_MODES
-from burstflow.inference.calibration.ensemble import CalibrationSettings
+from burstflow.inference.calibration.ensemble import SMALL_ENSEMBLE
 from burstflow.inference.pipeline import Settings
 from burstflow.io.files import Location
 from burstflow.io.options import ReadOptions, documents_options
 from burstflow.io.reading import make_course, read_study
 from burstflow.progress import Progress, silent
 
-# The default method with one trial from each start, and few members: they are there for error
-# bars, which a validation does not use.
-_REFIT = CalibrationSettings(members=2, empty_penalties=(0.7,), loop_penalties=(1.1,))
 _STAGE = "Refitting without what is held out"
 
 
@@ -54,7 +51,7 @@ def validate(
         InputError: The data or an option cannot be used. This comes before any refit.
     """
     settings = replace(
-        fit_settings(calibrate, max_modes, rng), calibration=_REFIT if calibrate else None
+        fit_settings(calibrate, max_modes, rng), calibration=SMALL_ENSEMBLE if calibrate else None
     )
     study = read_study(data, options)
     whole = make_course(study)[0]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from burstflow.arrays import nearest_place
 from burstflow.model.conditions import Protocol
 
 
@@ -39,9 +40,6 @@ class Snapshots:
     def treated(self) -> bool:
         return bool((self.protocol.conditions.protein.gain != 1).any())
 
-    def nearest_snapshot(self, times: Float[np.ndarray, " times"]) -> Int[np.ndarray, " times"]:
-        return np.asarray(np.abs(times[:, None] - self.times).argmin(axis=1))
-
 
 @dataclass(frozen=True)
 class Experiment:
@@ -73,7 +71,7 @@ def depth_quantiles(
     measured = [
         np.quantile(snapshots.depth[span], shares, method="nearest") for span in snapshots.spans
     ]
-    return np.stack(measured)[snapshots.nearest_snapshot(times)]
+    return np.stack(measured)[nearest_place(times, snapshots.times)]
 
 
 def hold_out(

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from burstflow.model.system import STIMULUS
-
 TREATMENT_KINDS = ("none", "ko", "protein_ko", "oe")
 ONLY_SAMPLE = "all"
 """The name of the sample where the data have none."""
@@ -52,18 +50,10 @@ class Design:
     """Divisions less deaths, per hour."""
     prior: Prior | None
 
+    @property
+    def group_index(self) -> Int[np.ndarray, " cells"]:
+        """A number for each cell's group: by sample, and then by treatment."""
+        return self.sample_index.astype(np.int64) * len(self.treatments) + self.treatment_index
+
     def untreated(self, sample: str) -> Bool[np.ndarray, " cells"]:
         return (self.sample_index == self.samples.index(sample)) & (self.treatment_index == 0)
-
-
-def default_stimuli(n_samples: int) -> Stimuli:
-    """One stimulus, which is off up to the first time and on after it."""
-    levels = np.tile(np.array([[0], [1]], np.float32), (n_samples, 1, 1))
-    return Stimuli((STIMULUS,), np.zeros(1), levels, np.ones(1, np.float32))
-
-
-def plain_design(n_cells: int, n_genes: int) -> Design:
-    """One untreated sample under the default stimulus."""
-    first = np.zeros(n_cells, np.int32)
-    untreated = np.zeros((1, n_genes), np.int8)
-    return Design((ONLY_SAMPLE,), first, untreated, first, default_stimuli(1), None, None)

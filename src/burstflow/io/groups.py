@@ -15,7 +15,7 @@ from burstflow.model.conditions import Kind, Protocol, perturbed, unperturbed
 
 def each_group(design: Design) -> Iterator[tuple[int, int, Int[np.ndarray, " cells"]]]:
     """The sample, the treatment and the cells of every group."""
-    key = design.sample_index.astype(np.int64) * len(design.treatments) + design.treatment_index
+    key = design.group_index
     for found in np.unique(key):
         yield *divmod(int(found), len(design.treatments)), np.flatnonzero(key == found)
 

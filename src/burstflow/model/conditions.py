@@ -79,9 +79,3 @@ def perturbed(
     if kind != "kd":
         protein.gain[at], protein.offset[at] = 0, held
     return Condition(conditions.stimulus, conditions.sample, bursts, protein)
-
-
-def step_stimulus(n_genes: int, n_stimuli: int = 1) -> Protocol:
-    """The default experiment: stimuli are off up to time 0, and on after it."""
-    levels = np.stack([np.zeros(n_stimuli), np.ones(n_stimuli)])
-    return Protocol(np.zeros(1), unperturbed(levels, n_genes))

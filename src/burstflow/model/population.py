@@ -107,8 +107,7 @@ def draw_depths(
     system: System, population: Population, rng: np.random.Generator
 ) -> Float[np.ndarray, "times cells"]:
     """Depths like those of the real cells at the nearest measured time."""
-    measured = system.clock.hours(system.clock.times)
-    nearest = np.abs(population.hours[:, None] - measured).argmin(axis=1)
+    nearest = system.clock.nearest(population.hours)
     shape = (len(nearest), len(population.member))
     stated = system.depths[nearest[:, None], rng.integers(system.depths.shape[1], size=shape)]
     score = rng.standard_normal(shape)

@@ -7,12 +7,16 @@ import numpy as np
 from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
 
+from burstflow.arrays import nearest_place
 from burstflow.model.conditions import Protocol
 from burstflow.model.ensemble import Batch, Ensemble
-from burstflow.model.parameters import Parameters, select
+from burstflow.model.parameters import Parameters
 
 STIMULUS = "stimulus"
 """The name of the default stimulus."""
+
+TYPICAL_CELLS = 128
+"""How many cells' sources a system keeps."""
 
 HOURS_PER_UNIT = {"min": 1 / 60, "h": 1.0, "d": 24.0}
 
@@ -27,6 +31,10 @@ class Clock:
     def hours(self, times: ArrayLike) -> Float[np.ndarray, " times"]:
         # Rounding makes one course in days and in hours the same course.
         return np.round((np.asarray(times, float) - self.times[0]) * HOURS_PER_UNIT[self.unit], 4)
+
+    def nearest(self, hours: Float[np.ndarray, " wanted"]) -> Int[np.ndarray, " wanted"]:
+        """The place of the measured time that is nearest to each of these hours."""
+        return nearest_place(hours, self.hours(self.times))
 
 
 @dataclass(frozen=True)
@@ -64,11 +72,6 @@ class System:
 
     def for_sample(self, index: int) -> "System":
         return replace(self, samples=(self.samples[index],))
-
-    def for_member(self, index: int) -> "System":
-        sample, one = self.samples[0], slice(index, index + 1)
-        sample = replace(sample, batch=select(sample.batch, one))
-        return replace(self, parameters=select(self.parameters, one), samples=(sample,))
 
     @cached_property
     def ensemble(self) -> Ensemble:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from burstflow.analysis.intervals import clear_effects
 from burstflow.analysis.perturbation import Perturbation
 from burstflow.analysis.quality import FitQuality
 from burstflow.api.fitted import FittedModel
@@ -13,7 +14,6 @@ from burstflow.progress import Progress
 from burstflow.reporting.given import Given
 from burstflow.reporting.suggestions import (
     MOST_CANDIDATES,
-    clear_effects,
     predict_best,
     rough_screen,
 )

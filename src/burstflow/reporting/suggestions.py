@@ -10,16 +10,16 @@ import pandas as pd
 
 from burstflow import defaults
 from burstflow.analysis.effects import Gauge
+from burstflow.analysis.intervals import SMALLEST_EFFECT
 from burstflow.analysis.interventions import Intervention, Plan
 from burstflow.analysis.novelty import EXTRAPOLATED_SHARE
 from burstflow.analysis.perturbation import Perturbation
 from burstflow.analysis.rough import in_batches, rough_runs
+from burstflow.analysis.screen import single_interventions
 from burstflow.api.fitted import FittedModel
 from burstflow.progress import Progress
 
 MOST_CANDIDATES = 16
-# A smaller change of share, or of mean log1p count, is not worth an experiment.
-_SMALLEST_EFFECT = 0.05
 # An exact run costs as the square of the genes, so past this many it has half the cells.
 _MANY_GENES = 50
 
@@ -32,7 +32,7 @@ def rough_screen(
     labeller, time = reference.labeller, model.times[-1]
     gauge = Gauge(labeller, None if target is None else labeller.types.index(target))
     wild, counts_under = rough_runs(system, system.clock.hours([time])[0], seed)
-    singles = [Intervention(gene, kind) for gene in sorted(genes) for kind in ("ko", "oe")]
+    singles = single_interventions(sorted(genes))
     plans = [Plan((single,)) for single in singles]
     counts = np.concatenate([counts_under(batch) for batch in in_batches(plans)])
     targeted = np.array([plan.targeted(system) for plan in plans])
@@ -49,12 +49,7 @@ def rough_screen(
         extrapolated=outside > EXTRAPOLATED_SHARE,
     )
     table = table.sort_values("effect", key=np.abs, ascending=False, kind="stable")
-    return table[table["effect"].abs() > _SMALLEST_EFFECT]
-
-
-def clear_effects(table: pd.DataFrame, column: str) -> pd.DataFrame:
-    """The rows whose effect is not small, and whose interval leaves out zero."""
-    return table[(table["lower"] * table["upper"] > 0) & (table[column].abs() > _SMALLEST_EFFECT)]
+    return table[table["effect"].abs() > SMALLEST_EFFECT]
 
 
 def predict_best(

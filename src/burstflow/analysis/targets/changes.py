@@ -111,9 +111,8 @@ def _stated_depths(
     system: System, hours: np.ndarray, n_cells: int
 ) -> Float[np.ndarray, "times cells"]:
     """Those of the real cells at the nearest measured time."""
-    nearest = np.abs(hours[:, None] - system.clock.hours(system.clock.times)).argmin(axis=1)
     quantile = np.random.default_rng(0).permutation(n_cells) * system.depths.shape[1] // n_cells
-    return np.asarray(system.depths[np.ix_(nearest, quantile)], np.float32)
+    return np.asarray(system.depths[np.ix_(system.clock.nearest(hours), quantile)], np.float32)
 
 
 def _arrived(

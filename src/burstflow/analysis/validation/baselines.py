@@ -51,15 +51,10 @@ class Baselines:
 
     def _draw(self, weight: np.ndarray) -> Counts:
         """Where a group has none of these cells, any of them stand in."""
-        groups, drawn = group_index(self.seen), []
+        groups, drawn = self.seen.design.group_index, []
         for group, size in zip(*np.unique(self.wanted, return_counts=True), strict=True):
             own = weight * (groups == group)
             chance = own / own.sum() if own.any() else weight / weight.sum()
             size = min(size, np.count_nonzero(chance))
             drawn.append(self.rng.choice(len(chance), size, replace=False, p=chance))
         return self.seen.counts[np.unique(np.concatenate(drawn))]
-
-
-def group_index(course: TimeCourse) -> Int[np.ndarray, " cells"]:
-    design = course.design
-    return np.asarray(design.treatment_index * len(design.samples) + design.sample_index)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Float
 
+from burstflow.arrays import nearest_place
 from burstflow.io.course import TimeCourse
 from burstflow.model.system import Sample, System
 
@@ -18,7 +19,7 @@ class Thinning:
     kept: Float[np.ndarray, "samples times"]
 
     def of_cells(self, course: TimeCourse) -> Float[np.ndarray, " cells"]:
-        place = np.abs(course.clock.times[:, None] - self.times).argmin(axis=1)
+        place = nearest_place(course.clock.times, self.times)
         row = np.array(list(map(self.samples.index, course.design.samples)))
         return np.asarray(self.kept[row[course.design.sample_index], place[course.time_index]])
 

@@ -8,7 +8,7 @@ import pandas as pd
 from burstflow.analysis.cell_types import Labeller, train_labeller
 from burstflow.analysis.distances import correlation_error, energy_distance, wasserstein_distances
 from burstflow.analysis.replay import replay_experiment
-from burstflow.analysis.validation.baselines import Baselines, Counts, group_index
+from burstflow.analysis.validation.baselines import Baselines, Counts
 from burstflow.analysis.validation.depths import Thinning
 from burstflow.analysis.validation.folds import Fold
 from burstflow.analysis.validation.result import MEASURES, RIVALS
@@ -50,7 +50,7 @@ def _score_time(
 ) -> pd.DataFrame:
     """Each rival has as many cells as the floor, since small samples lie further from any other."""
     seen_now, held_now = (course.clock.times[course.time_index] == time for course in (seen, held))
-    judges, groups = held.counts[held_now], group_index(held)[held_now]
+    judges, groups = held.counts[held_now], held.design.group_index[held_now]
     real = np.concatenate([judges, seen.counts[seen_now]])
     n_judges = min(len(judges), len(real) // 2, _MOST_CELLS)
     n_rivals = min(len(real) - n_judges, _MOST_CELLS)

@@ -44,6 +44,10 @@ class CalibrationSettings:
     member_steps: int = 200
 
 
+SMALL_ENSEMBLE = CalibrationSettings(members=2, empty_penalties=(0.7,), loop_penalties=(1.1,))
+"""One trial from each start, and few members: for refits that need no error bars."""
+
+
 @dataclass(frozen=True)
 class Calibration:
     """How the ensemble came about. Trials are in the order of the settings' penalties."""

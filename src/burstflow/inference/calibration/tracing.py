@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy import linalg
 
-from burstflow.arrays import Array
+from burstflow.arrays import Array, full_precision
 from burstflow.inference.blocks import Block, Links, split_gap, thin
 from burstflow.inference.calibration.lineages import Lineages
 from burstflow.inference.depth import with_hidden_depth
@@ -125,6 +125,7 @@ def _couple(
 
 
 @jax.jit
+@full_precision
 def _solve(foreseen: Array, found: Array, source_mass: Array, target_mass: Array) -> Transport:
     # Of half the squared distance, only this term depends on both cells.
     return solve_transport(-foreseen.T @ found, _TEMPERATURE, source_mass, target_mass)

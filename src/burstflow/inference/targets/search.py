@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Bool, Float
 
-from burstflow.arrays import Array
+from burstflow.arrays import Array, full_precision
 from burstflow.inference.targets.likelihood import Likelihood, Observed, pick
 from burstflow.model.parameters import select
 from burstflow.model.targets import Explanation, Response, Targets
@@ -24,6 +24,7 @@ _SMALLEST_GAIN, _SHARE_OF_COURSE, _SMALLEST_SPREAD = 12.0, 0.5, 0.2
 
 
 @jax.jit
+@full_precision
 def explain_genes(
     counts: Float[Array, "genes cells"], cells: Observed
 ) -> tuple[Targets, Bool[Array, " genes"]]:
