@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
 
-from burstflow.arrays import Array
+from burstflow.arrays import Array, full_precision
 
 _SATURATION = 2.5
 _LARGEST_SCALE = 0.7
@@ -81,6 +81,7 @@ def cell_moments(
     )
 
 
+@full_precision
 def particle_moments(
     expected: Float[Array, "times genes particles"], features: Features
 ) -> Moments:
@@ -113,9 +114,10 @@ def misfit(model: Moments, data: Moments) -> Float[Array, " times"]:
     broad = (data.broad_mean - model.broad_mean) ** 2 / (
         data.broad_variance + _BROAD_VARIANCE_FLOOR
     )
-    return gaussian_misfit(model, data, _VARIANCE_FLOOR) + jnp.log1p(4 * broad).sum(axis=1) / 8
+    return gaussian_misfit(model, data, _VARIANCE_FLOOR) + jnp.log1p(4 * broad).sum(axis=1) / 4
 
 
+@full_precision
 def gaussian_misfit(model: Moments, data: Moments, variance_floor: float) -> Float[Array, " times"]:
     """The mean negative log-likelihood of the data's features under the model's Gaussian."""
     floor = variance_floor * jnp.eye(model.mean.shape[1])
