@@ -46,7 +46,11 @@ def protein_line(
 
 
 def switch_times(
-    parameters: Parameters, departure: Departure, arrival: Readout, gap: Gap
+    parameters: Parameters,
+    departure: Departure,
+    arrival: Readout,
+    gap: Gap,
+    n_points: int = SWITCH_GRID_POINTS,
 ) -> Float[Array, "genes cells"]:
     """The first grid point at which a gene's activity is nearer its new mode than its old one."""
     old, new = departure.readout.level, arrival.level
@@ -56,6 +60,6 @@ def switch_times(
         now = activity(parameters, offset + gain * arrival.proxy, gap.condition)
         return jnp.where(jnp.abs(now - new) < jnp.abs(now - old), fraction, earliest), None
 
-    grid = (jnp.arange(SWITCH_GRID_POINTS) + 0.5) / SWITCH_GRID_POINTS
+    grid = (jnp.arange(n_points) + 0.5) / n_points
     earliest, _ = jax.lax.scan(look_earlier, jnp.full_like(old, grid[-1]), grid, reverse=True)
     return jnp.where(jnp.abs(new - old) > _SMALLEST_TIMED_CHANGE, earliest, departure.switch)

@@ -11,17 +11,19 @@ from jaxtyping import Bool, Float, PRNGKeyArray
 
 from burstflow.arrays import Array
 from burstflow.inference.beliefs import FORBIDDEN, EdgeBeliefs
-from burstflow.inference.interpolation import FIRST_SWITCH
+from burstflow.inference.interpolation import FIRST_SWITCH, SWITCH_GRID_POINTS
 from burstflow.inference.mixture import Mixture, mode_likelihoods
 from burstflow.inference.modes import NETWORK_SAY, agreement, assign_modes, read_cells
 from burstflow.inference.panel import Panel
 from burstflow.inference.regression import Observations, Penalty, fit_network, without_floor
-from burstflow.inference.trajectories import Annealing, deal_cells, draw_trajectories
+from burstflow.inference.trajectories import Round, deal_cells, draw_trajectories
 from burstflow.model.parameters import Kinetics, Network, Parameters, network_of, used_layers
 from burstflow.model.regulation import activity
 from burstflow.progress import Progress, silent
 
 _LOWEST_TEMPERATURE = 0.1
+# So many times hotter, transport no longer sees its cost.
+_BLIND = 1e4
 _ROUNDS_TO_FULL_SAY = 15
 # The first networks come from nearly blind trajectories, and are left out of the running mean.
 _WARM_UP_ROUNDS = 5
@@ -44,6 +46,9 @@ class LoopSettings:
     most_rounds: int = 40
     most_trajectories: int = 512
     largest_batch: int = 128
+    switch_points: int = SWITCH_GRID_POINTS
+    random_start: bool = False
+    """Couple the cells at random in the first round, and not by their modes."""
 
 
 @dataclass(frozen=True)
@@ -93,8 +98,9 @@ def run_loop(
     movement, solved = [], []
     for number in range(1, settings.most_rounds + 1):
         penalty = _penalty(state.mean, beliefs, sample_cost, weight)
+        this_round = _anneal(number, panel.n_genes, settings)
         state, observations, report = _round(
-            state, panel, mixture, kinetics, penalty, float(number), batches, size
+            state, panel, mixture, kinetics, penalty, float(number), this_round, batches, size
         )
         movement.append(float(report[0]))
         solved.append(float(report[1]))
@@ -119,6 +125,13 @@ def _batch_shape(panel: Panel, settings: LoopSettings) -> tuple[int, int]:
     wanted = max(min(typical, most), 32)
     batches = int(np.ceil(wanted / settings.largest_batch))
     return batches, 8 * int(np.ceil(wanted / batches / 8))
+
+
+def _anneal(number: int, n_genes: int, settings: LoopSettings) -> Round:
+    temperature = max(1.5 * np.log(n_genes + 1) / number, _LOWEST_TEMPERATURE)
+    if settings.random_start and number == 1:
+        temperature *= _BLIND
+    return Round(np.array(temperature), np.array(1 - 1 / number), settings.switch_points)
 
 
 @jax.jit
@@ -156,6 +169,7 @@ def _round(
     kinetics: Kinetics,
     penalty: Penalty,
     number: float,
+    this_round: Round,
     batches: int,
     size: int,
 ) -> tuple[_State, Observations, tuple[Array, Array]]:
@@ -166,14 +180,13 @@ def _round(
     above = assign_modes(state.evidence + say * state.agreement, mixture.shares, panel.present)
     readout = read_cells(mixture, panel.counts, panel.depth, above)
 
-    temperature = jnp.maximum(1.5 * np.log(panel.n_genes + 1) / number, _LOWEST_TEMPERATURE)
     drawn = draw_trajectories(
         Parameters(state.network, plain),
         panel,
         readout,
         state.switch,
         deal_cells(panel, batches, size, deal_key),
-        Annealing(temperature, trust=1 - 1 / jnp.asarray(number)),
+        this_round,
         draw_key,
     )
 

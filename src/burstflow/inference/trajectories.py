@@ -28,10 +28,13 @@ class Trajectories(eqx.Module):
     transport_converged: Bool[Array, "gaps batches"]
 
 
-class Annealing(eqx.Module):
+class Round(eqx.Module):
+    """How one round of the loop draws its trajectories."""
+
     temperature: Float[Array, ""]
     trust: Float[Array, ""]
     """The weight of the network's cost. The distance between modes has the rest."""
+    switch_points: int = eqx.field(static=True)
 
 
 def deal_cells(
@@ -52,7 +55,7 @@ def draw_trajectories(
     readout: Readout,
     switch: Float[Array, "gaps genes width"],
     dealt: Int[Array, "times batches size"],
-    annealing: Annealing,
+    this_round: Round,
     key: PRNGKeyArray,
 ) -> Trajectories:
     """Start a trajectory at each dealt cell of a first time, and extend it through its group."""
@@ -73,7 +76,7 @@ def draw_trajectories(
             departure = Departure(protein, cells_at(time, cell), switch[time][:, cell])
             log_mass += panel.growth_rate[time, cell] * gap.duration
             targets = cells_at(time + 1, candidates[time + 1])
-            step = _extend(parameters, departure, log_mass, targets, gap, annealing, chances[time])
+            step = _extend(parameters, departure, log_mass, targets, gap, this_round, chances[time])
             cell, protein, log_mass = jax.tree.map(
                 partial(jnp.where, panel.is_first[time + 1]),
                 begin(time + 1),
@@ -102,22 +105,21 @@ def _extend(
     log_mass: Float[Array, " size"],
     targets: Readout,
     gap: Gap,
-    annealing: Annealing,
+    this_round: Round,
     chance: Float[Array, " size"],
 ) -> Trajectories:
     """Draw a descendant for each trajectory, time its switches, and integrate its proteins."""
-    cost = (1 - annealing.trust) * mode_distance(departure.readout.level, targets.level)
-    cost += annealing.trust * mechanistic_cost(parameters, departure, targets, gap)
+    cost = (1 - this_round.trust) * mode_distance(departure.readout.level, targets.level)
+    cost += this_round.trust * mechanistic_cost(parameters, departure, targets, gap)
     mass = jnp.full_like(chance, 1 / len(chance))
     # One draw per trajectory is itself far noisier than this tolerance.
     transport = solve_transport(
-        cost, annealing.temperature, grown_mass(log_mass), mass, tolerance=0.05, most_rounds=6
+        cost, this_round.temperature, grown_mass(log_mass), mass, tolerance=0.05, most_rounds=6
     )
     descendant = draw_targets(transport.coupling, chance)
     arrival = select(targets, (slice(None), descendant))
-    switch = jnp.where(
-        annealing.trust > 0, switch_times(parameters, departure, arrival, gap), departure.switch
-    )
+    retimed = switch_times(parameters, departure, arrival, gap, this_round.switch_points)
+    switch = jnp.where(this_round.trust > 0, retimed, departure.switch)
     timed = Departure(departure.protein, departure.readout, switch)
     offset, gain = protein_line(parameters, timed, gap)
     return Trajectories(descendant, offset + gain * arrival.proxy, switch, transport.converged)
