@@ -5,6 +5,7 @@ BSD-3). `published_scores.csv` scores the networks that they, and the authors of
 stored for each method.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import anndata as ad
@@ -27,6 +28,14 @@ _KAMENEVA = (
 def replicates(network: str) -> range:
     # The truth stored for the first Trees10 belongs to another network.
     return range(2 if network == "Trees10" else 1, 11)
+
+
+def untuned_small_runs() -> Iterator[tuple[str, int, ad.AnnData]]:
+    """The network, the replicate and the data of the paper's checks of robustness."""
+    for network in SMALL_NETWORKS:
+        for replicate in replicates(network):
+            if replicate not in TUNING_REPLICATES:
+                yield network, replicate, simulated(network, replicate)
 
 
 def simulated(network: str, replicate: int) -> ad.AnnData:

@@ -17,9 +17,12 @@ def judged_edges(edges: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
 def score_network(edges: pd.DataFrame, truth: pd.DataFrame) -> dict[str, float]:
     pairs = judged_edges(edges, truth)
     precision, recall, _ = precision_recall_curve(pairs["true"], pairs["score"])
+    ends = np.sort(pairs[["source", "target"]].to_numpy(str), axis=1)
+    either_way = pairs.groupby(list(ends.T))[["true", "score"]].max()
     return {
         "ap": average_precision_score(pairs["true"], pairs["score"]),
         "trapezoid": auc(recall, precision),
+        "undirected": average_precision_score(either_way["true"], either_way["score"]),
         "true": pairs["true"].sum(),
         "confident": pairs["confident"].sum(),
         "confident_true": (pairs["confident"] & pairs["true"]).sum(),

@@ -1,0 +1,1 @@
+"""The CardamomOT paper's figures, rebuilt. Each part writes its tables and pictures."""
