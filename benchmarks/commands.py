@@ -16,9 +16,9 @@ class Cost:
     """The seconds from each stage's announcement to the next."""
 
 
-def run_command(*words: object, cache: Path, **environment: str) -> Cost:
+def run_command(*words: object, cache: Path, module: str = "burstflow", **environment: str) -> Cost:
     """`cache` holds compiled code: an empty folder makes the run cold."""
-    line = [sys.executable, "-m", "burstflow", *map(str, words)]
+    line = [sys.executable, "-m", module, *map(str, words)]
     settings = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache), **environment}
     stages, stage, said = {}, "Starting and reading", ""
     start = since = time.perf_counter()

@@ -12,18 +12,23 @@ import burstflow as bf
 from benchmarks.commands import Cost, run_command
 from benchmarks.scoring import score_network, show, verdict, weighted_cosine
 
-# Cells, times and genes; then the targets, in minutes and GB.
+# Cells, times and genes.
 _SIZES = {
-    "tenth": (25_000, 39, 110, 10, 6),
-    "atlas": (250_000, 39, 110, 10, 6),
-    "wide": (20_000, 10, 500, 15, 8),
+    "narrow": (20_000, 10, 25),
+    "base": (20_000, 10, 110),
+    "wide": (20_000, 10, 500),
+    "tenth": (25_000, 39, 110),
+    "atlas": (250_000, 39, 110),
 }
+# In minutes and GB.
+_TARGETS = {"atlas": (10, 6), "wide": (15, 8)}
+_TARGETED = list(_TARGETS)
 _NAMES = list(_SIZES)
 
 
 def _write_course(size: str, folder: Path) -> pd.DataFrame:
     """Gives the true edges. The times share their lineages, which makes the data quick to make."""
-    n_cells, n_times, n_genes, *_ = _SIZES[size]
+    n_cells, n_times, n_genes = _SIZES[size]
     truth = bf.datasets.random_signed_network(n_genes, burst_size=5, rng=0)
     cells = truth.simulate(np.linspace(0, 96, n_times), n_cells // n_times)
     ad.AnnData(cells.X, obs=cells.obs[["time"]], var=cells.var).write_h5ad(folder / "data.h5ad")
@@ -43,19 +48,20 @@ def scale(size: list[str] = _NAMES) -> None:
         with tempfile.TemporaryDirectory() as folder:
             truth = _write_course(name, Path(folder))
             costs[name], edges = _fit(name, Path(folder), "fit")
-        n_cells, n_times, n_genes, minutes, gigabytes = _SIZES[name]
-        title = f"{n_cells:,} cells, {n_times} times, {n_genes} genes"
-        show(title, pd.Series(costs[name].stages).to_frame("seconds"))
-        print(f"Average precision: {score_network(edges, truth)['ap']:.3f}")
-        verdict("minutes", costs[name].seconds / 60, at_most=minutes)
-        verdict("GB", costs[name].gigabytes, at_most=gigabytes)
+        cost, ap = costs[name], score_network(edges, truth)["ap"]
+        title = "{:,} cells, {} times, {} genes".format(*_SIZES[name])
+        show(title, pd.Series(cost.stages).to_frame("seconds"))
+        print(f"{cost.seconds:.0f} s, {cost.gigabytes:.2f} GB, average precision {ap:.3f}")
+        if name in _TARGETS:
+            verdict("minutes", cost.seconds / 60, at_most=_TARGETS[name][0])
+            verdict("GB", cost.gigabytes, at_most=_TARGETS[name][1])
     if {"tenth", "atlas"} <= costs.keys():
         small, large = costs["tenth"], costs["atlas"]
         verdict("time for ten times the cells", large.seconds / small.seconds, at_most=10)
         verdict("memory for ten times the cells", large.gigabytes / small.gigabytes, at_most=10)
 
 
-def gpu(size: list[str] = _NAMES[1:]) -> None:
+def gpu(size: list[str] = _TARGETED) -> None:
     """The same fits on the CPU and on a GPU. Under `taskset -c 0,1`, the CPU is two cores."""
     jax.config.update("jax_platforms", "cpu")  # Leaves the GPU's memory to the fit.
     for name in size:
