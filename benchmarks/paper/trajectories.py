@@ -88,7 +88,7 @@ def _judge(states: pd.DataFrame, links: pd.DataFrame) -> None:
             verdict(
                 f"lowest {measure}, {method}", hidden.loc[method][measure].min(), at_least=target
             )
-    baseline = apart.drop([DEFAULT, PAPER_STAGES]).groupby("network").min()
+    baseline = apart.drop([DEFAULT, PAPER_STAGES], level="method").groupby("network").min()
     verdict(
         "worst ratio to the best baseline", (apart.loc[DEFAULT] / baseline).max(None), at_most=1
     )

@@ -50,7 +50,9 @@ KnockDowns = Annotated[
 ]
 StimulusChanges = Annotated[
     list[str] | None,
-    _perturbation("--stimulus-from", "Set the stimulus, 0 to 1, from a time on.", "TIME=LEVEL"),
+    _perturbation(
+        "--stimulus-from", "Set the stimulus, 0 to 1, from a time on.", "[NAME:]TIME=LEVEL"
+    ),
 ]
 Start = Annotated[
     float | None, Option(help="When the genes are perturbed.", show_default="first time")
@@ -59,7 +61,7 @@ End = Annotated[float | None, Option(help="When they are released.", show_defaul
 
 
 def assignments(
-    option: str, texts: list[str] | None, key: Callable[[str], Key]
+    option: str, form: str, texts: list[str] | None, key: Callable[[str], Key]
 ) -> dict[Key, float]:
     """Read each of an option's `KEY=NUMBER` texts."""
     found = {}
@@ -70,7 +72,7 @@ def assignments(
                 raise ValueError
             found[key(name)] = float(number)
         except ValueError:
-            raise InputError(f"{option} takes NAME=NUMBER, each name once; got {text!r}.") from None
+            raise InputError(f"{option} takes {form}, and each only once; got {text!r}.") from None
     return found
 
 

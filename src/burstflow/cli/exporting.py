@@ -26,7 +26,8 @@ def export(
     check_outputs([out], overwrite, inputs=[model])
     loaded = bf.load(model)
     edges = loaded.edges()
-    if confident and "confident" in edges:
-        edges = edges[edges["confident"]]
+    if confident and (edges := edges[edges["confident"]]).empty:
+        reason = "" if "stability" in edges else ", since it has no calibrated ensemble"
+        raise bf.InputError(f"No edge of {model} is confident{reason}. Leave out --confident.")
     write_outputs({out: export_writer(edges, loaded.system.stimuli, out, format)}, overwrite)
     print(f"Wrote {out}")

@@ -150,7 +150,7 @@ def _perturbation(
         "ko": ko or [],
         "protein_ko": protein_ko or [],
         "oe": oe or [],
-        "kd": arg.assignments("--kd", kd, str),
+        "kd": arg.assignments("--kd", "GENE=SHARE, as in Sox2=0.3", kd, str),
         "start": start,
         "end": end,
         "stimulus": _schedules(stimulus),
@@ -165,6 +165,9 @@ def _schedules(texts: list[str] | None) -> Any:
         return name, float(time)
 
     schedules: dict[str, dict[float, float]] = {}
-    for (name, time), level in arg.assignments("--stimulus-from", texts, name_and_time).items():
+    form = "[NAME:]TIME=LEVEL with plain numbers, as in 48=0"
+    for (name, time), level in arg.assignments(
+        "--stimulus-from", form, texts, name_and_time
+    ).items():
         schedules.setdefault(name, {})[time] = level
     return schedules[""] if list(schedules) == [""] else schedules

@@ -57,7 +57,12 @@ def read_cells(found: Counts, genes: GeneNames, options: ReadOptions) -> Cells:
     cells = cells.assign(sample=samples, treatment=index)[index >= 0]
     large, group_notes = in_large_groups(cells)
     cells = cells[large]
-    check_times(cells["time"].to_numpy(), unit, time_column.name)
+    try:
+        check_times(cells["time"].to_numpy(), unit, time_column.name)
+    except InputError as error:
+        causes = " ".join(sample_notes + treatment_notes + group_notes)
+        remedy = " To pool the samples, give --sample-key none." * (len(samples.categories) > 1)
+        raise InputError(f"{causes} After that: {error}{remedy}") from None
     present = np.union1d(cells["treatment"], 0)
     cells = cells.assign(
         sample=default_first(cells), treatment=np.searchsorted(present, cells["treatment"])

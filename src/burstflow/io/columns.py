@@ -66,6 +66,9 @@ def plain(name: Hashable) -> str:
     return re.sub(r"[\W_]+", "", tidy(name))
 
 
+_FEWEST_WELLS = 8
+
+
 def tidy(text: object) -> str:
     return unicodedata.normalize("NFKC", str(text)).replace("\u2212", "-").strip().casefold()
 
@@ -143,3 +146,16 @@ def to_labels(column: pd.Series) -> pd.Categorical:
     spelt = [commonest[key] for key in keys] + [""] * bool((codes < 0).any())
     names, places = np.unique(np.array(spelt, str), return_inverse=True)
     return pd.Categorical.from_codes(places[codes], names.tolist())
+
+
+def without_columns(frame: pd.DataFrame, names: Iterable[object]) -> pd.DataFrame:
+    """Makes room for columns of these names, however they are spelt."""
+    replaced = set(map(plain, names))
+    return frame.loc[:, [plain(name) not in replaced for name in frame.columns]]
+
+
+def wells(header: Iterable[str]) -> set[str]:
+    """Cells named by their wells, if that is what most of a header is. D1 and H5 are among them."""
+    names = list(header)
+    found = {name for name in names if re.fullmatch(r"[A-Pa-p]\d\d?", name)}
+    return found if len(found) > max(len(names) / 2, _FEWEST_WELLS) else set()

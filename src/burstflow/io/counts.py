@@ -62,7 +62,7 @@ def find_counts(adata: ad.AnnData, options: ReadOptions) -> Counts:
     raise InputError(
         f"Found no raw counts: {'; '.join(faults) or 'the data have no matrix'}. The model needs "
         "whole, unnormalised counts; name the layer that holds them with --layer (layer=). "
-        f"Layers: {listing(adata.layers)}."
+        f"Layers: {listing(_layer_names(adata))}."
     )
 
 
@@ -81,8 +81,13 @@ def as_counts(
         raise InputError(f"{place} has {fault}. The model needs whole, raw counts.") from None
 
 
+def _layer_names(adata: ad.AnnData) -> list[str]:
+    """From version 0.13, AnnData lists X among the layers, as None."""
+    return [name for name in adata.layers if name is not None]
+
+
 def _places(adata: ad.AnnData, layer: str | None) -> Iterator[tuple[str, Any]]:
-    layers = list(adata.layers)
+    layers = _layer_names(adata)
     if layer not in (None, "X"):
         locate(layer, layers, "layer")
         yield f"layers[{layer!r}]", adata.layers[layer]

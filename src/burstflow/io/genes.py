@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -100,7 +101,13 @@ def name_genes(var: pd.DataFrame) -> tuple[GeneNames, tuple[str, ...]]:
     symbols, ids = columns_named(var, SYMBOL_NAMES), columns_named(var, ID_NAMES)
     aliases = tuple(column.astype(object).fillna("").to_numpy(str) for column in symbols + ids)
     if not symbols or pd.Series(index).str.fullmatch(_IDENTIFIER).mean() < 0.5:
-        return GeneNames(index, aliases), ()
+        shared = pd.Index(index).duplicated(keep=False)
+        if not (ids and shared.any()):
+            return GeneNames(index, aliases), ()
+        own_id = aliases[len(symbols)]
+        note = f"{shared.sum():,} genes that share a symbol are named by var[{ids[0].name!r}]."
+        names = np.where(shared & (own_id != ""), own_id, index)
+        return GeneNames(names, (index, *aliases)), (note,)
     usable = (aliases[0] != "") & ~pd.Index(aliases[0]).duplicated(keep=False)
     rest = f"; {(~usable).sum():,} whose symbol is missing or shared keep their id"
     note = f"Genes are named by var[{symbols[0].name!r}]{rest * (not usable.all())}."
@@ -111,6 +118,11 @@ def read_gene_list(source: Tabular | Iterable[str]) -> list[str]:
     """Names, or a file of them: one to a line, on one line, or in a table's `gene` column."""
     if isinstance(source, Iterable) and not isinstance(source, str | pd.DataFrame):
         return [str(name) for name in source]
+    if isinstance(source, str) and not Path(source).expanduser().exists():
+        raise InputError(
+            f"There is no file {source}. --genes takes a file of names; in Python, give names as a "
+            f"list: genes=[{source!r}]."
+        )
     grid = read_grid(source)
     if len(grid.frame) > 1 and (column := grid.headed().find(SYMBOL_NAMES + ID_NAMES)) is not None:
         return [name for name in column if name]

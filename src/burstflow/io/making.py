@@ -8,17 +8,15 @@ import pandas as pd
 from scipy import sparse
 
 from burstflow.errors import InputError
+from burstflow.io.clamps import treatment_table, with_knock_out_kinds
 from burstflow.io.course import TimeCourse
-from burstflow.io.design import TREATMENT_KINDS, Design
+from burstflow.io.design import Design
 from burstflow.io.limits import MOST_NETWORK_COUNTS, WIDEST_PANEL, check_limit
 from burstflow.io.names import listing
 from burstflow.io.study import Study
 from burstflow.io.transcriptome import OtherGenes
-from burstflow.io.treatments import keeps_mrna, treatment_table
 from burstflow.preprocessing.choice import choose_genes
 from burstflow.preprocessing.depth import estimate_depth
-
-_WHOLE, _PROTEIN = TREATMENT_KINDS.index("ko"), TREATMENT_KINDS.index("protein_ko")
 
 
 def make_course(
@@ -51,7 +49,7 @@ def make_course(
         matrix, depth, notes = matrix[places], depth[places], [*notes, start_note]
     course = _assemble(study, matrix[:, chosen].toarray(), by_name[chosen], depth, notes)
     course = replace(course, reasons=tuple(reasons[gene] for gene in chosen))
-    course = _with_knock_out_kinds(course, study.ko_kind)
+    course = with_knock_out_kinds(course, study.ko_kind)
 
     rest = ~pd.Index(names).duplicated(keep=False)
     rest[chosen] = False
@@ -98,6 +96,7 @@ def _choose(
         cell_types=study.cell_types,
         samples=study.sample_index,
         treatments=study.treatment_index,
+        among=np.isin(by_name, study.offered),
         keep=names[list(kept)].tolist(),
         regulators=() if study.prior is None else study.genes[study.prior.regulators].tolist(),
         n_genes=study.n_genes and max(study.n_genes, len(kept)),
@@ -160,29 +159,3 @@ def _assemble(
         clock=clock,
         notes=(*notes, mrna_note, protein_note, *prior_notes),
     )
-
-
-def _with_knock_out_kinds(course: TimeCourse, kind: str | None) -> TimeCourse:
-    """Where a knocked-out gene keeps its mRNA, it is the protein alone that is lost."""
-    table, index = course.design.treatments.copy(), course.design.treatment_index
-    hours = course.clock.hours(course.clock.times)[course.time_index]
-    found: dict[bool, list[str]] = {False: [], True: []}
-    for gene in np.flatnonzero((table == _WHOLE).any(axis=0)):
-        kinds, counts = table[index, gene], course.counts[:, gene] / course.depth
-        alone = kind == "protein" or (
-            kind is None
-            and keeps_mrna(counts, kinds == _WHOLE, kinds == 0, hours, course.mrna_decay[gene])
-        )
-        table[table[:, gene] == _WHOLE, gene] = _PROTEIN if alone else _WHOLE
-        found[bool(alone)].append(course.genes[gene])
-    notes = [
-        f"Knocked out {'as protein alone' if alone else 'whole'}, "
-        f"{'as given' if kind else 'since the mRNA stays' if alone else 'since the mRNA is lost'}: "
-        f"{listing(genes)}."
-        for alone, genes in found.items()
-        if genes
-    ]
-    if index[course.time_index == 0].any():
-        notes.append("The treatments are taken to begin at the first time; see --ko-start.")
-    design = replace(course.design, treatments=table)
-    return replace(course, design=design, notes=(*course.notes, *notes))

@@ -74,6 +74,7 @@ def _checked(project: Project) -> Study:
         prior, prior_notes = read_prior(source, genes, schedule.names)
 
     kept, conditions, kept_notes = _kept_genes(project, genes, cells.treatments)
+    _distinct(np.array([*kept], int), genes.names)
     offered = np.arange(len(genes.names)) if found.panel is None else found.panel
     whole = len(offered) <= (n_genes if (n_genes := options.get("n_genes")) else WHOLE_PANEL)
     panel = _distinct(np.union1d(offered, [*kept]).astype(int), genes.names) if whole else None
@@ -83,6 +84,7 @@ def _checked(project: Project) -> Study:
         matrix=found.matrix,
         place=found.place,
         genes=genes.names,
+        offered=offered,
         panel=panel,
         kept=kept,
         n_genes=n_genes,

@@ -23,7 +23,9 @@ class Study:
     """Every cell and gene of the file, in its order."""
     place: str
     genes: np.ndarray
-    panel: Int[np.ndarray, " offered"] | None
+    offered: Int[np.ndarray, " offered"]
+    """The genes to choose from: all, or those that the user kept of a wider `.raw`."""
+    panel: Int[np.ndarray, " panel"] | None
     """The genes to model whole, or None if they are to be chosen."""
     kept: dict[int, str]
     """The genes that are always modelled, and why."""

@@ -23,6 +23,7 @@ _UNIT_WORDS = {
 }
 _WEEKS = ("w", "wk", "wks", "week", "weeks")
 _EMBRYONIC_DAY = "e"
+_DASHED, _UNDASHED = re.compile(r"[a-z]+-\d"), re.compile(r"[a-z]+[ _]*\d")
 _LABEL = re.compile(
     r"(?:(?:timepoint|time|tp|t)[ _=]*(?=\d.*[a-z]))?"
     r"(?P<before>[a-z]*)[ _]*(?P<number>[-+]?\d+(?:[.,]\d+)?)[ _-]*(?P<after>[a-z]*)\.?"
@@ -73,12 +74,23 @@ def read_times(
 
 
 def parse_moments(labels: Sequence[str]) -> list[Moment]:
+    """The dash of day-3 is a minus sign beside day0, and only a separator beside day-5."""
     texts = [tidy(label) for label in labels]
-    # The dash of day-3 is a minus sign only beside labels without one, such as day0.
-    prefixed = [text for text in texts if re.match(r"[a-z]+[ _-]*\d", text)]
-    if all(re.match(r"[a-z]+-", text) for text in prefixed):
-        texts = [re.sub(r"^([a-z]+)-", r"\1", text) for text in texts]
-    return [_parse(text) for text in texts]
+    moments = {text: _parse(text) for text in texts}
+    dashed = [text for text, one in moments.items() if one.unit and _DASHED.match(text)]
+    others = {text: one for text, one in moments.items() if text not in dashed}
+    if any(one.unit and _UNDASHED.match(text) for text, one in others.items()):
+        return [moments[text] for text in texts]
+    before_zero = [text for text in dashed if moments[text].value]
+    if before_zero and (len(dashed) == 1 or any(one.value > 0 for one in others.values())):
+        one = moments[before_zero[0]]
+        raise InputError(
+            f"The dash in the time {before_zero[0]!r} may be a minus sign or not. Write "
+            f"{one.value:g}{one.unit} or {-one.value:g}{one.unit}, or in the data's own labels say "
+            "which with --time-map LABEL=TIME (time_map=)."
+        )
+    moments |= {text: moments[text]._replace(value=abs(moments[text].value)) for text in dashed}
+    return [moments[text] for text in texts]
 
 
 def parse_unit(unit: str, option: str = "time unit") -> str:
@@ -88,9 +100,13 @@ def parse_unit(unit: str, option: str = "time unit") -> str:
     return _UNIT_WORDS[word]
 
 
-def unit_in_name(name: object) -> str | None:
+def words_in_name(name: object) -> set[str]:
     words = re.findall(r"\d*(?:[A-Z]?[a-z]+|[A-Z]+)\d*", str(name))  # The D of "3D" is no word.
-    named = {_UNIT_WORDS[word.lower()] for word in words if word.lower() in _UNIT_WORDS}
+    return set(map(str.lower, words))
+
+
+def unit_in_name(name: object) -> str | None:
+    named = {_UNIT_WORDS[word] for word in words_in_name(name) if word in _UNIT_WORDS}
     return named.pop() if len(named) == 1 else None
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 
 from burstflow.errors import InputError
 from burstflow.io.columns import columns_named, is_blank, obs_column, tidy, to_labels
-from burstflow.io.design import TREATMENT_KINDS
 from burstflow.io.genes import GeneNames, split_genes
 from burstflow.io.maps import check_map, read_pairs, translate
 from burstflow.io.names import counted, listing
@@ -21,8 +20,6 @@ _UNTREATED = re.compile(
     r"|unperturbed|none|false|0)([-_ ]\d+)?)"
 )
 _OF_UNKNOWN_KIND = ("perturbation", "target_gene", "gene_target", "guide", "sgrna", "genotype")
-# A gene whose transcription falls below this share of the usual has lost its mRNA.
-_SILENCED = 0.25
 
 
 class Treatment(NamedTuple):
@@ -38,6 +35,12 @@ def read_treatments(
     """Each cell's treatment (0 for none, -1 to be skipped), the treatments, and notes."""
     columns = [obs_column(obs, key, options.get(key)) for key in ("ko_key", "oe_key")]
     if all(column is None for column in columns):
+        for option in ("treatment_map", "ko_kind"):
+            if option in options:
+                raise InputError(
+                    f"--{option.replace('_', '-')} ({option}=) needs treated cells. Name their "
+                    "column with --ko-key or --oe-key."
+                )
         hints = [
             f"obs[{column.name!r}] is not used. If it names treated genes, give it to --ko-key or "
             "--oe-key."
@@ -107,30 +110,3 @@ def _read_targets(
     size = counted(len(set(places)), "gene")
     note = f"{what} are {where}, of {size}; untreated: {listing(controls)}."
     return labels.codes.astype(int), targets, [note, *notes]
-
-
-def treatment_table(treatments: tuple[Treatment, ...], genes: np.ndarray) -> np.ndarray:
-    """As `Design.treatments` over these genes, with every knock-out whole."""
-    table = np.zeros((len(treatments), len(genes)), np.int8)
-    for row, treatment in zip(table, treatments, strict=True):
-        for kind, targets in treatment._asdict().items():
-            row[np.isin(genes, targets)] = TREATMENT_KINDS.index(kind)
-    return table
-
-
-def keeps_mrna(
-    counts: np.ndarray, knocked_out: np.ndarray, usual: np.ndarray, hours: np.ndarray, decay: float
-) -> bool:
-    """Whether one gene is still transcribed where it is knocked out, beside the `usual` cells.
-
-    Even a whole knock-out leaves the mRNA of the first time to decay, so that is set aside.
-    """
-    left = counts[hours == 0].mean() * np.exp(-decay * hours)
-    # Where no usual cells share a time, the latest before them stand in, or else the first time's.
-    level, made, expected = counts[hours == 0].mean(), 0.0, 0.0
-    for hour in np.unique(hours[hours > 0]):
-        treated, others = knocked_out & (hours == hour), usual & (hours == hour)
-        level = counts[others].mean() if others.any() else level
-        made += (counts - left)[treated].sum()
-        expected += (level - left[treated]).sum()
-    return made > _SILENCED * max(expected, 0)

@@ -17,7 +17,7 @@ from burstflow.io.names import listing
 from burstflow.plotting.requests import any_model
 from burstflow.progress import Progress
 
-_MOST_CELLS_PER_TIME = 2000
+MOST_CELLS_PER_TIME = 2000
 _MOST_BINS = 16
 
 
@@ -132,7 +132,7 @@ def compare(
         )
     if isinstance(model, FittedModel):
         course = model.fit.course
-        chosen = some_of_each(course.time_index, _MOST_CELLS_PER_TIME, generator)
+        chosen = some_of_each(course.time_index, MOST_CELLS_PER_TIME, generator)
         time, place = (
             course.clock.times[course.time_index[chosen]],
             np.ix_(chosen, course.gene_order),
@@ -141,7 +141,7 @@ def compare(
         cells["mixture"] = Cells(mixture_counts(model.fit, generator)[place], time, chosen)
     time = simulation.obs["time"].to_numpy(float)
     simulated = Cells(np.asarray(simulation[:, model.genes].X), time)
-    cells["simulation"] = simulated.take(some_of_each(time, _MOST_CELLS_PER_TIME, generator))
+    cells["simulation"] = simulated.take(some_of_each(time, MOST_CELLS_PER_TIME, generator))
     return Comparison(model, cells)
 
 

@@ -13,11 +13,15 @@ from burstflow.analysis.fates import fate_probabilities
 from burstflow.api.fitted import FittedModel
 from burstflow.api.model import Model
 from burstflow.plotting import canvas, palette
-from burstflow.plotting.comparison import Comparison, comparison_of, some_of_each
+from burstflow.plotting.comparison import (
+    MOST_CELLS_PER_TIME,
+    Comparison,
+    comparison_of,
+    some_of_each,
+)
 from burstflow.plotting.requests import Genes, any_model, find_genes, find_time, fitted_model
 
 _MOST_LINES = 8
-_MOST_CELLS_PER_TIME = 2000
 
 
 def shares(model: Model | Comparison, *, ax: canvas.Panels = None) -> Figure:
@@ -50,21 +54,17 @@ def fates(model: Model, time: float | None = None, *, ax: Axes | None = None) ->
     course, unit, last = fit.course, model.time_unit, model.times[-1]
     start = None if time is None else find_time(time, model.times[:-1])
     when, names = course.clock.times[course.time_index], name_cells(course, fit.settings.seed)
-    chosen = when < last if start is None else when == start
+    followed = np.diff(fit.inference.hidden.coupling.indptr) > 0
+    chosen = followed if start is None else followed & (when == start)
     types, chances = fate_probabilities(fit, names)
     groups = pd.DataFrame(chances[chosen], columns=types).groupby(names[chosen])
-    ax = canvas.panel(
-        ax,
-        (
-            4.5,
-            1.3 + max(0.32 * len(groups), 0.2 * min(len(types), 16)),
-        ),
-    )
+    ax = canvas.panel(ax, (4.5, 1.3 + max(0.32 * len(groups), 0.2 * min(len(types), 16))))
     canvas.legend(ax, _stack(ax, groups.mean(), "horizontal"))
     canvas.name_rows(ax, (f"{name} ({size:,})" for name, size in groups.size().items()))
     period = f"before {last:g}" if start is None else f"at {start:g}"
     title = f"Fates of the cells measured {period} {unit}, by their type then"
-    canvas.label(ax, title, f"Type of their descendants at {last:g} {unit}")
+    end = f"{last:g} {unit}" if (when[~followed] == last).all() else "their group's last time"
+    canvas.label(ax, title, f"Type of their descendants at {end}")
     return ax
 
 
@@ -106,7 +106,7 @@ def _proteins(model: Model) -> list[np.ndarray]:
     if not isinstance(model, FittedModel):
         return np.split(model.simulate().layers["protein"], len(model.times))
     course = model.fit.course
-    chosen = some_of_each(course.time_index, _MOST_CELLS_PER_TIME, np.random.default_rng(0))
+    chosen = some_of_each(course.time_index, MOST_CELLS_PER_TIME, np.random.default_rng(0))
     protein = model.fit.inference.hidden.protein[np.ix_(course.gene_order, chosen)].T
     return [protein[course.time_index[chosen] == index] for index in range(len(model.times))]
 

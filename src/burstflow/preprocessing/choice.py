@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from scipy import sparse, stats
 
 from burstflow.preprocessing.evidence import Ground, crossed, gather_grounds
@@ -36,6 +36,7 @@ def choose_genes(
     cell_types: np.ndarray | None = None,
     samples: Int[np.ndarray, " cells"] | None = None,
     treatments: Int[np.ndarray, " cells"] | None = None,
+    among: Bool[np.ndarray, " genes"] | bool = True,
     keep: Collection[str] = (),
     regulators: Collection[str] = (),
     n_genes: int | None = None,
@@ -45,6 +46,7 @@ def choose_genes(
     Args:
         counts: Cells by genes.
         names: A name that occurs twice is chosen only if it is kept.
+        among: The genes that may be chosen.
         keep: Genes to choose whatever the data say.
         regulators: Genes to prefer, beside the known families of transcription factors.
         n_genes: How many in all. By default those with clear evidence, up to `MOST_BY_DEFAULT`.
@@ -58,7 +60,7 @@ def choose_genes(
     kept = np.isin(symbols, list(keep))
     regulator = is_transcription_factor(names) | np.isin(symbols, list(regulators))
     housekeeping = is_housekeeping(names) & ~kept
-    eligible = np.array([copies[name] == 1 for name in names]) & ~housekeeping
+    eligible = np.array([copies[name] == 1 for name in names]) & ~housekeeping & among
     supported = np.array([ground.clear for ground in grounds])
     clear = supported.any(axis=0) & eligible
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from burstflow.errors import InputError
-from burstflow.io.columns import CELL_NAMES
+from burstflow.io.columns import CELL_NAMES, without_columns
 from burstflow.io.counts import Counts
 from burstflow.io.names import listing
 from burstflow.io.tables import Tabular, read_table
@@ -38,7 +38,7 @@ def with_cell_table(found: Counts, cells: pd.DataFrame) -> Counts:
             f"The cell table names cells such as {listing(cells.index[:2])}, and the counts such "
             f"as {listing(found.obs.index[:2])}. Name them alike, in a column 'cell'."
         )
-    own = found.obs[listed].drop(columns=cells.columns, errors="ignore")
+    own = without_columns(found.obs[listed], cells.columns)
     obs = pd.concat([own, cells.iloc[places[listed]].set_axis(own.index)], axis=1)
     if listed.all():
         return replace(found, obs=obs)

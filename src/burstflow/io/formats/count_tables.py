@@ -21,6 +21,7 @@ from burstflow.io.columns import (
     plain,
     to_number,
     to_numbers,
+    wells,
 )
 from burstflow.io.counts import Counts, as_counts
 from burstflow.io.formats.cell_tables import comparable, missing_as_nan
@@ -69,13 +70,15 @@ def _read_parts(path: Path, options: ReadOptions) -> _Parts:
     given = [key for option, key in options.items() if option in USUAL_NAMES and key]
     known = {*map(plain, chain(*USUAL_NAMES.values(), CELL_NAMES, SYMBOL_NAMES, ID_NAMES, given))}
 
+    cells = wells(header)
+
     def describes(name: str) -> bool:
         # A gene's name may be all punctuation, which `plain` leaves nothing of.
         return not name or bool(
             (key := plain(name)) and (key in known or _NOT_A_GENE.fullmatch(key))
         )
 
-    text = np.array([describes(name) for name in header])
+    text = np.array([describes(name) and name not in cells for name in header])
     # Beside a column of times every row is a cell, even one that begins with D0.
     timed = {*map(plain, chain(USUAL_NAMES["time_key"], given))} & set(map(plain, header))
     lines: list[int] = []

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from burstflow.errors import InputError
-from burstflow.io.columns import plain
+from burstflow.io.columns import plain, wells, without_columns
 from burstflow.io.counts import Counts, find_counts
 from burstflow.io.files import Location, existing_path
 from burstflow.io.formats.cell_tables import missing_as_nan, read_cell_table, with_cell_table
@@ -42,7 +42,8 @@ def _read_file(path: Path, cells: pd.Index | None, options: ReadOptions) -> Coun
     if (found := _read_matrix(path, options)) is not None:
         return found
     _, header = next(table_rows(path), (0, []))
-    if paths := [name for name in header if _PATH_NAME.fullmatch(plain(name))]:
+    named = (name for name in header if _PATH_NAME.fullmatch(plain(name)))
+    if paths := [name for name in named if name not in wells(header)]:
         return _read_sample_sheet(path, paths, options)
     return read_count_table(path, cells, options)
 
@@ -91,7 +92,7 @@ def _read_sample_sheet(path: Path, names: list[str], options: ReadOptions) -> Co
     return replace(
         libraries[0],
         matrix=sparse.vstack([library.matrix for library in libraries], format="csr"),
-        obs=pd.concat([own.drop(columns=stated.columns, errors="ignore"), stated], axis=1),
+        obs=pd.concat([without_columns(own, stated.columns), stated], axis=1),
         place=f"the {len(files)} files of {path.name}"
         + ", rounded" * bool(options.get("round_counts")),
         notes=tuple(dict.fromkeys(note for library in libraries for note in library.notes)),

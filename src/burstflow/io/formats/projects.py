@@ -1,5 +1,6 @@
 """The project folders of CardamomOT and CARDAMOM."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -61,7 +62,7 @@ def open_project(data: ad.AnnData | Location, options: ReadOptions) -> Project:
     listed = [row for grid in tables if len(grid.frame) > 1 for row in _conditions(grid.headed())]
     notes = (f"Not used from {folder}: {', '.join(map(_described, unused.values()))}.",)
     return Project(
-        replace(found, time_unit="h", notes=found.notes + notes * bool(unused)),
+        replace(found, time_unit=found.time_unit or "h", notes=found.notes + notes * bool(unused)),
         cast(ReadOptions, defaults | options),
         genes,
         tuple(dict.fromkeys(condition for condition in listed if any(condition))),
@@ -80,8 +81,14 @@ def _has_text(path: Path | None) -> bool:
 def _described(path: Path) -> str:
     if path.suffix.lower() != ".xlsx" or path.name.startswith("~$"):
         return path.name
-    with reading_as(path, "an Excel workbook"), pd.ExcelFile(path, "openpyxl") as book:
+    # A file that is not used must not stop the fit.
+    with (
+        suppress(InputError),
+        reading_as(path, "a workbook"),
+        pd.ExcelFile(path, "openpyxl") as book,
+    ):
         return f"{path.name} (sheets {', '.join(book.sheet_names)})"
+    return path.name
 
 
 def _conditions(table: Table) -> list[Listed]:

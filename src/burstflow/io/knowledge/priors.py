@@ -99,7 +99,9 @@ def _from_list(table: Table) -> pd.DataFrame:
     elif signs is not None:
         words = signs.map(lambda text: _SIGN_WORDS.get(tidy(text), 0))
         numbers = to_numbers(signs)
-        edges["sign"] = np.where(np.isnan(numbers), words, np.sign(numbers))
+        stated = np.where(np.isnan(numbers), words, np.sign(numbers))
+        # A column called `type` may be about something else.
+        edges["sign"] = stated if stated.any() else edges["sign"]
     return edges
 
 

@@ -13,7 +13,7 @@ from burstflow.io.genes import GeneNames
 from burstflow.io.names import counted, listing
 from burstflow.io.options import ReadOptions
 from burstflow.io.tables import Table, Tabular, read_table
-from burstflow.io.times import parse_moments, parse_unit, unit_in_name
+from burstflow.io.times import parse_moments, parse_unit, unit_in_name, words_in_name
 from burstflow.model.parameters import DEFAULT_MRNA_DECAY, DEFAULT_PROTEIN_DECAY
 from burstflow.model.system import HOURS_PER_UNIT
 
@@ -32,6 +32,12 @@ PUBLISHED = {
 }
 """The address and the SHA-256 hash of each table that can be asked for by name."""
 
+# A column with such a word describes the half-lives beside it, and holds none itself.
+_SPREAD_WORDS = {
+    "sd", "std", "stdev", "dev", "deviation", "se", "sem", "stderr", "err", "error", "var",
+    "variance", "cv", "ci", "ci95", "iqr", "lower", "upper", "low", "high", "r2", "rsq", "pvalue",
+}  # fmt: skip
+_UNREAD_UNITS = {"s", "sec", "secs", "seconds", "wk", "week", "weeks"}
 _FASTEST_DECAY = 60.0  # Per hour: a half-life of 42 seconds.
 _MOLECULES = {"d0": ("mRNA", DEFAULT_MRNA_DECAY), "d1": ("Protein", DEFAULT_PROTEIN_DECAY)}
 _WORDS = {"d0": ("rna", "transcript"), "d1": ("prot",)}
@@ -145,6 +151,11 @@ def _rates(table: Table, key: str, unit: str) -> np.ndarray | None:
         return None
     replicates = []
     for column in columns:
+        if unread := _UNREAD_UNITS & words_in_name(column.name):
+            raise InputError(
+                f"{table.name} has half-lives in {unread.pop()!r}, in the column {column.name!r}. "
+                "Give them in minutes, hours or days."
+            )
         hours_per_unit = HOURS_PER_UNIT[unit_in_name(column.name) or "h"]
         moments = parse_moments(column.tolist())
         hours = [m.in_unit("h") if m.unit else m.value * hours_per_unit for m in moments]
@@ -158,7 +169,11 @@ def _rates(table: Table, key: str, unit: str) -> np.ndarray | None:
 
 def _half_life_columns(table: Table, key: str) -> list[pd.Series]:
     """Replicates, or their mean alone if the table has it."""
-    columns = {plain(name): column for name, column in table.frame.items()}
+    columns = {
+        plain(name): column
+        for name, column in table.frame.items()
+        if not _SPREAD_WORDS & words_in_name(name)
+    }
     if "maxhalflife" in columns:  # Mathieson's table: proteins, with a mean for each cell type.
         names = [name for name in columns if key == "d1" and name.endswith("mean")]
     else:
