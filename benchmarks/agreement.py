@@ -33,7 +33,7 @@ def simulator_gaps(model: bf.FittedModel) -> pd.Series:
     """
     system = _first_member(model.system)
     parameters, rng = select(system.ensemble.parameters, 0), np.random.default_rng(0)
-    hours, unit = system.clock.hours(system.clock.times), parameters.kinetics.peak_count
+    hours, unit = system.clock.measured_hours, parameters.kinetics.peak_count
     exact = simulate_population(system, system.protocol, hours, _CELLS, rng).cells
     grid, start = (
         make_grid(hours, system.protocol, model.fit.inference.calibration.n_steps),

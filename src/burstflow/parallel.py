@@ -1,8 +1,9 @@
 """Independent pieces of compiled work, spread over the cores that this process may use."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Protocol, TypeVar
@@ -11,6 +12,8 @@ from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+_TASKS_PER_CORE = 2
 
 
 class UnitMap(Protocol):
@@ -47,4 +50,14 @@ def thread_map(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterato
     for its arrays (`jax.device_get`), or its thread moves on before the core is free.
     """
     with one_blas_thread(), ThreadPoolExecutor(allowed_cores()) as pool:
-        yield from pool.map(work, tasks)
+        # Unlike `pool.map`, this takes tasks only as they are needed, since they may be large.
+        waiting, room = deque[Future[Result]](), _TASKS_PER_CORE * allowed_cores()
+        try:
+            for task in tasks:
+                waiting.append(pool.submit(work, task))
+                if len(waiting) == room:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)

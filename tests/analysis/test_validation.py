@@ -35,8 +35,8 @@ def known_models(monkeypatch, truth):
     bare = bf.from_weights([("stimulus", "g1", 10)], genes=truth.genes, mrna_decay=0.2)
     monkeypatch.setattr(
         validating,
-        "infer_system",
-        lambda course, settings, _: ((truth if settings.gene_edges else bare).system, None),
+        "infer_for_simulation",
+        lambda course, settings: (truth if settings.gene_edges else bare).system,
     )
     monkeypatch.setattr(scoring, "_DRAWS", 4)
 
@@ -106,14 +106,13 @@ def test_nothing_held_out_reaches_gene_choice_the_refits_or_the_forest(kind, mon
 
     def refit(course, *_):
         learnt_from.append(course)
-        return None, None
 
     def train_forest(course, _):
         learnt_from.append(course)
         raise ForestReachedError
 
     learnt_from = []
-    monkeypatch.setattr(validating, "infer_system", refit)
+    monkeypatch.setattr(validating, "infer_for_simulation", refit)
     monkeypatch.setattr(scoring, "train_labeller", train_forest)
     for data in clean, spoilt:
         study = read_study(data, {})

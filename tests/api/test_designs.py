@@ -175,3 +175,13 @@ def test_without_a_stimulus_and_with_a_sample_that_is_only_a_start(course):
     assert np.isfinite(model.quality().distances.to_numpy()).all()
     with pytest.raises(bf.InputError, match="no stimulus"):
         model.simulate(stimulus=0)
+
+
+def test_a_held_protein_has_no_velocity_and_a_late_stimulus_is_unknown(data):
+    schedule = SCHEDULE.assign(time=[0, 72])
+    model = bf.fit(data, stimulus=schedule, ko_kind="protein", calibrate=False)
+    velocity = model.to_adata().to_df("protein_velocity")["a"]
+    assert (velocity[data.obs["ko"] == "a"] == 0).all()
+    assert velocity[data.obs["ko"] != "a"].any()
+    unknown = model.edges().groupby("source")["unknown"].all()
+    assert (unknown["dox"], unknown["serum"]) == (False, True)

@@ -40,10 +40,11 @@ def test_fit_writes_what_python_returns(command, paper_fit):
 def test_a_projects_listed_conditions_are_predicted(command, tmp_path, paper_fit):
     (data := tmp_path / "project/Data").mkdir(parents=True)
     (tmp_path / "data.h5ad").rename(data / "data.h5ad")
-    (data / "KO_OV_list.txt").write_text("KO\tOV\nG1\t0\n")
+    (data / "KO_OV_list.txt").write_text("KO\tOV\nG1\t0\n0\tG1\n")
     assert command("fit project --out results --no-calibrate")[0] == 0
-    found = pd.read_csv("results/conditions_fates.csv")
-    assert set(found["condition"]) == {"ko g1"}
+    genes, fates = (pd.read_csv(f"results/conditions_{name}.csv") for name in ("genes", "fates"))
+    assert set(genes["condition"]) == set(fates["condition"]) == {"ko g1", "oe g1"}
+    found = fates[fates["condition"] == "ko g1"]
     pd.testing.assert_frame_equal(found, paper_fit.perturb(ko="g1").fates)
     reasons = pd.read_csv("results/network_genes.csv")["reason"].tolist()
     assert reasons == ["in a condition to predict"] + ["in the panel"] * 3

@@ -17,6 +17,7 @@ from burstflow.inference.calibration.features import (
     gaussian_misfit,
     particle_moments,
 )
+from burstflow.inference.calibration.grid import is_fine_enough, make_grid
 from burstflow.inference.calibration.pooling import Pool, count_particles
 from burstflow.inference.depth import with_hidden_depth
 from burstflow.inference.snapshots import hold_out
@@ -101,6 +102,13 @@ def test_pooling_averages_covariances_and_leaves_the_gradient_to_the_newest():
 def test_many_groups_cannot_pool_and_so_have_particles_well_above_their_genes():
     assert count_particles(500, n_groups=1, with_growth=False) == 128
     assert count_particles(100, n_groups=30, with_growth=False) == 192
+
+
+def test_one_long_step_makes_a_grid_coarse(truth):
+    kinetics, protocol = select(truth.system.parameters.kinetics, 0), truth.system.protocol
+    even, lopsided = np.linspace(0, 96, 33), np.append(np.arange(32.0), 96)
+    assert is_fine_enough(make_grid(even, protocol, 32), kinetics)
+    assert not is_fine_enough(make_grid(lopsided, protocol, 32), kinetics)
 
 
 def test_held_out_cells_are_a_share_of_each_time_and_none_is_trained_on():

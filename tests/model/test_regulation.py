@@ -59,3 +59,8 @@ def test_a_clamp_outweighs_any_regulator():
 def test_a_condition_holds_up_to_and_at_the_time_of_its_change():
     protocol = Protocol(np.zeros(1), unperturbed([[0], [1]], 3))
     assert protocol.until(np.array([-5, 0, 1e-3, 96])).stimulus.ravel().tolist() == [0, 0, 1, 1]
+
+
+def test_a_pulse_shorter_than_a_step_keeps_its_dose():
+    pulse = Protocol(np.array([0.0, 1.0]), unperturbed([[0], [1], [0]], 3))
+    np.testing.assert_allclose(pulse.over(np.array([0.0, 4, 8])).stimulus.ravel(), [0.25, 0])

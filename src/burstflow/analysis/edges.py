@@ -35,7 +35,9 @@ def edge_table(system: System, fit: Fit | None = None) -> pd.DataFrame:
     if fit is not None:
         course, hidden = fit.course, fit.inference.hidden
         levels = source_levels(course, hidden)
-        stimulus_varies = np.ptp(course.design.stimuli.levels, axis=(0, 1)) > 0
+        stimuli, last_hour = course.design.stimuli, course.clock.measured_hours[-1]
+        seen = stimuli.levels[:, : np.searchsorted(stimuli.changes, last_hour) + 1]
+        stimulus_varies = np.ptp(seen, axis=(0, 1)) > 0
         varies = np.append(stimulus_varies, varying_genes(system, course, hidden.depth))
         unknown = np.broadcast_to(~varies[:, None], weight.shape)
         alternatives, outweighed = _alternatives(weights, levels, sources)
@@ -49,6 +51,11 @@ def edge_table(system: System, fit: Fit | None = None) -> pd.DataFrame:
     return table.reset_index().sort_values(
         "score", ascending=False, kind="stable", ignore_index=True
     )
+
+
+def between_genes(edges: pd.DataFrame) -> pd.DataFrame:
+    """Without the self-edges, which often stand for any slow memory."""
+    return edges[edges["source"] != edges["target"]]
 
 
 def _uncertainty(weights: Weights, strengths: Weights) -> dict[str, np.ndarray]:
@@ -77,17 +84,23 @@ def _alternatives(
     """
     correlation = correlations(levels.T)
     np.fill_diagonal(correlation, 0)
-    names = np.full(weights.shape[1:], "", dtype=object)
-    outweighed = np.zeros(names.shape, bool)
-    for source, rival in np.argwhere(np.abs(correlation) > _LOOK_ALIKE_CORRELATION):
-        own, other = weights[:, source], np.sign(correlation[source, rival]) * weights[:, rival]
-        matters = np.abs((own + other).mean(axis=0)) > 2 * _SMALLEST_WEIGHT
-        lead = own - other
-        unsettled = np.abs(lead.mean(axis=0)) < _CONFIDENT_DEVIATIONS * lead.std(axis=0)
-        undecided = matters & (unsettled | (abs(correlation[source, rival]) > _TWIN_CORRELATION))
-        outweighed[source] |= undecided & (np.abs(own.mean(axis=0)) < np.abs(other.mean(axis=0)))
-        names[source, undecided] = [
-            f"{named}; {sources[rival]}" if named else sources[rival]
-            for named in names[source, undecided]
-        ]
+    mean, centred = weights.mean(axis=0), weights - weights.mean(axis=0)
+    squares = (centred**2).mean(axis=0)
+    names, outweighed = np.full(mean.shape, "", dtype=object), np.zeros(mean.shape, bool)
+    for source, alike in enumerate(correlation):
+        rivals = np.flatnonzero(np.abs(alike) > _LOOK_ALIKE_CORRELATION)
+        sign, is_twin = (
+            np.sign(alike[rivals, None]),
+            np.abs(alike[rivals, None]) > _TWIN_CORRELATION,
+        )
+        own, other = mean[source], sign * mean[rivals]
+        shared = (
+            sign * np.einsum("mt,mrt->rt", centred[:, source], centred[:, rivals]) / len(weights)
+        )
+        lead_variance = squares[source] + squares[rivals] - 2 * shared
+        unsettled = (own - other) ** 2 < _CONFIDENT_DEVIATIONS**2 * lead_variance
+        undecided = (np.abs(own + other) > 2 * _SMALLEST_WEIGHT) & (unsettled | is_twin)
+        outweighed[source] = (undecided & (np.abs(own) < np.abs(other))).any(axis=0)
+        for target in np.flatnonzero(undecided.any(axis=0)):
+            names[source, target] = "; ".join(sources[at] for at in rivals[undecided[:, target]])
     return names, outweighed

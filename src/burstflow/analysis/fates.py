@@ -52,7 +52,7 @@ def _offspring(fit: Fit, forwards: bool) -> sparse.csr_array:
     np.maximum.at(strongest, links.row, claim)
     flow = links.data * (claim > strongest[links.row] / 2) if forwards else links.data / claim
     if design.growth_rate is not None:
-        hours = course.clock.hours(course.clock.times)[course.time_index]
+        hours = course.clock.measured_hours[course.time_index]
         rate = design.growth_rate - design.growth_rate.mean()
         flow *= np.exp(rate[links.row] * (hours[links.col] - hours[links.row]))
     return sparse.csr_array((flow, links.coords), shape=links.shape)

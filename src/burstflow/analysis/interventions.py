@@ -164,6 +164,8 @@ def _check_interventions(system: System, interventions: tuple[Intervention, ...]
                 f"{system.clock.times[0]:g} {system.clock.unit}, and end after it starts."
             )
     for one, other in combinations(interventions, 2):
+        if one.gene != other.gene:
+            continue
         starts, ends = zip(_span(system, one), _span(system, other), strict=True)
-        if one.gene == other.gene and max(starts) < min(ends):
+        if max(starts) < min(ends):
             raise InputError(f"'{one}' and '{other}' overlap. Do one thing to a gene at a time.")

@@ -5,6 +5,7 @@ from html import escape
 
 import pandas as pd
 
+from burstflow.analysis.edges import between_genes
 from burstflow.io.model_file import Fit
 from burstflow.io.names import listing
 from burstflow.model.ensemble import count_members
@@ -38,7 +39,7 @@ class Overview:
 def overview(kind: str, system: System, edges: pd.DataFrame, fit: Fit | None = None) -> Overview:
     first, *_, last = system.clock.times
     title = f"{kind}({len(system.genes)} genes, {first:g} to {last:g} {system.clock.unit})"
-    edges = edges[(edges["source"] != edges["target"]) & (edges["score"] > 0)]
+    edges = between_genes(edges).query("score > 0")
     facts = [f"Stimuli: {listing(system.stimuli)}.", *design_facts(system)]
     if fit is not None:
         loop, members = fit.inference.convergence, count_members(system.ensemble)

@@ -113,7 +113,7 @@ def predict_perturbation(
     condition = f"{plan} in {system.samples[0].name}" if several else str(plan)
     return Perturbation(
         condition=condition,
-        genes=genes.merge(cautions),
+        genes=genes.merge(cautions.assign(condition=condition)),
         fates=fates.merge(
             cautions.assign(outside=outside, label_accuracy=accuracy, condition=condition)
         ),
@@ -164,7 +164,7 @@ def _fate_changes(
     wild, single, perturbed = (labeller.memberships(cells).swapaxes(0, 1) for cells in runs)
     change = estimate_mean(perturbed - wild, control.population.member)
 
-    measured = course.clock.hours(course.clock.times)
+    measured = course.clock.measured_hours
     untreated = course.design.untreated(control.system.samples[0].name)
     data = np.full(change.mean.shape, np.nan)
     for row, column in np.argwhere(control.population.hours[:, None] == measured):

@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from burstflow.analysis.edges import between_genes
 from burstflow.analysis.overview import design_facts
 from burstflow.analysis.quality import FitQuality
 from burstflow.io.model_file import Fit
 from burstflow.io.names import listing
 from burstflow.model.system import System
 
+COARSE_STEPS = "The rates are fast for this course, so calibration's steps were coarse."
 _EDGES_SHOWN = 5
 
 
@@ -30,12 +32,10 @@ def _fit_lines(fit: Fit) -> list[str]:
     else:
         members, diverged = calibration.members.sum(), calibration.diverged
         lines.append(
-            f"From it and from no edges, calibrated {members} models; {diverged} diverged."
+            f"Calibrated {members} models, from the loop or from no edges; {diverged} diverged."
         )
         if not calibration.steps_suffice:
-            lines.append(
-                "The rates are fast for so long a course, so calibration's steps were coarse."
-            )
+            lines.append(COARSE_STEPS)
     lines.append(f"Device: {fit.device}.")
     if (outside := fit.outside) is not None:
         lines.append(
@@ -43,13 +43,14 @@ def _fit_lines(fit: Fit) -> list[str]:
             f"and {len(outside.unexplained):,} have none."
         )
     if (unsolved := 1 - fit.inference.hidden.transport_converged) > 0:
-        lines.append(f"{unsolved:.0%} of the final transport problems did not converge.")
+        lines.append(f"{unsolved:.1%} of the final transport problems did not converge.")
     return lines
 
 
 def _network_lines(edges: pd.DataFrame) -> list[str]:
-    edges = edges[edges["source"] != edges["target"]]
-    lines = [f"{edges['confident'].sum()} confident edges, among {len(edges):,} pairs."]
+    edges = between_genes(edges)
+    n_confident = edges["confident"].sum()
+    lines = [f"{n_confident} confident edges, among {len(edges):,} pairs without self-edges."]
     if "in_prior" in edges:
         lines.append(
             f"The prior lists {edges['in_prior'].mean():.0%} of the pairs, and "
@@ -57,7 +58,7 @@ def _network_lines(edges: pd.DataFrame) -> list[str]:
         )
     for edge in edges[edges["score"] > 0].head(_EDGES_SHOWN).itertuples():
         verb = "activates" if edge.weight > 0 else "represses"
-        rivals = f" (or {edge.alternatives})" if edge.alternatives else ""
+        rivals = f" (or {listing(edge.alternatives.split('; '))})" if edge.alternatives else ""
         interval = f", from {edge.lower:+.1f} to {edge.upper:+.1f}" if "lower" in edges else ""
         doubt = "" if edge.confident else "; not confident"
         lines.append(

@@ -31,9 +31,12 @@ def cell_velocities(system: System, fit: Fit) -> Velocities:
         shape + unit * depth
     )
     hours = HOURS_PER_UNIT[system.clock.unit]
+    design = fit.course.design
+    # Every treatment holds its gene's protein, even where the bursts go on.
+    is_free = (design.treatments == 0).T[:, design.treatment_index]
     fields = (
         unit * mrna,
         hours * kinetics.mrna_decay[:, None] * unit * (hidden.activity - mrna),
-        hours * kinetics.protein_decay[:, None] * (hidden.activity - hidden.protein),
+        hours * kinetics.protein_decay[:, None] * is_free * (hidden.activity - hidden.protein),
     )
     return Velocities(*map(np.asarray, fields))

@@ -17,7 +17,12 @@ PerGene: TypeAlias = float | Sequence[float] | np.ndarray | Mapping[str, float] 
 
 def weight_table(edges: Edges) -> pd.DataFrame:
     columns = ["source", "target", "weight"]
-    table = edges if isinstance(edges, pd.DataFrame) else pd.DataFrame(list(edges), columns=columns)
+    try:
+        table = (
+            edges if isinstance(edges, pd.DataFrame) else pd.DataFrame([*edges], columns=columns)
+        )
+    except (TypeError, ValueError):
+        raise InputError("Give the edges as a DataFrame, or as (source, target, weight).") from None
     if missing := [column for column in columns if column not in table]:
         raise InputError(
             f"The weight table needs the columns {listing(columns)}; it lacks {listing(missing)}."
@@ -44,7 +49,8 @@ def per_gene(label: str, value: PerGene, genes: list[str], low: float, high: flo
     values = np.asarray(value, np.float32)
     if values.shape not in ((), (len(genes),)) or not ((values >= low) & (values <= high)).all():
         raise InputError(
-            f"{label} must be one number or {len(genes)}, from {low:g} to {high:g}; got {value!r}."
+            f"{label} must be from {low:g} to {high:g}: one value, or one for each of the "
+            f"{len(genes)} genes. Got {value!r}."
         )
     return np.broadcast_to(values, len(genes))
 

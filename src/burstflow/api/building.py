@@ -89,6 +89,8 @@ def from_weights(
     ones = np.ones(len(names), np.float32)
     third = [each("middle", for_some_genes(middle, names, 1), high=1)] if middle else []
     levels = np.stack([each("floor", floor, 0, 1), *third, ones])
+    if (np.diff(levels, axis=0) < 0).any():
+        raise InputError("A gene's middle level must not be below its floor.")
     kinetics = Kinetics(
         mrna_decay=each("mrna_decay", mrna_decay),
         protein_decay=each("protein_decay", protein_decay),

@@ -58,7 +58,7 @@ class FittedModel(Model):
             alternatives: Other sources that the data cannot tell from this one, for this target.
             in_prior: Whether the prior network lists the edge. Only with a prior.
         """
-        return edge_table(self.system, self.fit)
+        return self._edges.copy()
 
     def target_edges(self) -> pd.DataFrame:
         """The regulators of the measured genes outside the network, best first."""
@@ -135,6 +135,10 @@ class FittedModel(Model):
     def reference(self) -> Reference:
         """The real cells and their forest, which predictions are read against."""
         return fitted_reference(self.system, self.fit)
+
+    @cached_property
+    def _edges(self) -> pd.DataFrame:
+        return edge_table(self.system, self.fit)
 
     def _plan(self, options: PerturbationOptions, until: float) -> Plan:
         return make_plan(self.system, options, until, self.fit.outside)

@@ -7,14 +7,14 @@ import numpy as np
 
 from burstflow.analysis.sources import source_levels
 from burstflow.inference.beliefs import FORBIDDEN, Beliefs, EdgeBeliefs
-from burstflow.inference.pipeline import Inference, Settings, infer
-from burstflow.inference.snapshots import Snapshots, depth_quantiles
+from burstflow.inference.pipeline import Inference, Result, Settings, infer
+from burstflow.inference.snapshots import Experiment, Snapshots, depth_quantiles
 from burstflow.io.course import TimeCourse
 from burstflow.io.groups import each_group, experiment_of, group_name, sample_protocol
 from burstflow.model.ensemble import Batch
 from burstflow.model.system import TYPICAL_CELLS, Sample, System
-from burstflow.parallel import UnitMap, thread_map
-from burstflow.progress import Progress
+from burstflow.parallel import UnitMap, one_blas_thread, thread_map
+from burstflow.progress import Progress, silent
 
 _DEPTH_QUANTILES = 200
 
@@ -22,10 +22,26 @@ _DEPTH_QUANTILES = 200
 def infer_system(
     course: TimeCourse, settings: Settings, progress: Progress, units: UnitMap = thread_map
 ) -> tuple[System, Inference]:
-    design, experiment = course.design, experiment_of(course)
-    parameters, batch_of, inference = infer(
-        experiment, _beliefs(course, settings), settings, progress, units
-    )
+    experiment = experiment_of(course)
+    result = infer(experiment, _beliefs(course, settings), settings, progress, units)
+    with one_blas_thread():
+        inference = result.describe()
+    system = _system(course, experiment, result)
+    if system.parameters.kinetics.levels.shape[1] > 2:
+        cells = np.random.default_rng(settings.seed).permutation(len(course.depth))[:TYPICAL_CELLS]
+        system = replace(system, typical_sources=source_levels(course, inference.hidden)[:, cells])
+    return system, inference
+
+
+def infer_for_simulation(course: TimeCourse, settings: Settings) -> System:
+    """The same system, without the work on each real cell."""
+    experiment = experiment_of(course)
+    result = infer(experiment, _beliefs(course, settings), settings, silent, thread_map)
+    return _system(course, experiment, result)
+
+
+def _system(course: TimeCourse, experiment: Experiment, result: Result) -> System:
+    design, batch_of = course.design, result.batch_of
     samples, treated = list[Sample](), list[Sample]()
     for index, (sample, treatment, _) in enumerate(each_group(design)):
         protocol, group = sample_protocol(design, sample), experiment.groups[index]
@@ -36,21 +52,15 @@ def infer_system(
         if treatment:
             name, depths = group_name(course, sample, treatment), _depths([group], experiment.times)
             treated.append(Sample(name, protocol, depths, _with_fewer_cells(batch_of(index))))
-    typical = None
-    if parameters.kinetics.levels.shape[1] > 2:
-        cells = np.random.default_rng(settings.seed).permutation(len(course.depth))[:TYPICAL_CELLS]
-        typical = source_levels(course, inference.hidden)[:, cells]
-    system = System(
+    return System(
         genes=course.genes,
         gene_order=course.gene_order,
         stimuli=design.stimuli.names,
-        parameters=parameters,
+        parameters=result.parameters,
         samples=tuple(samples),
         clock=course.clock,
-        typical_sources=typical,
         treated=tuple(treated),
     )
-    return system, inference
 
 
 def _depths(groups: list[Snapshots], times: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from burstflow.analysis.validation.folds import Fold, make_folds, times_to_hold_
 from burstflow.analysis.validation.result import Validation, fingerprint
 from burstflow.analysis.validation.scoring import score_fold
 from burstflow.api.fitting import fit_settings
-from burstflow.api.inferring import infer_system
+from burstflow.api.inferring import infer_for_simulation
 from burstflow.api.options import Seed, reporting
 from burstflow.api.running import Cluster, running
 from burstflow.defaults import MOST_MODES
@@ -21,7 +21,7 @@ from burstflow.inference.pipeline import Settings
 from burstflow.io.files import Location
 from burstflow.io.options import ReadOptions, documents_options
 from burstflow.io.reading import make_course, read_study
-from burstflow.progress import Progress, silent
+from burstflow.progress import Progress
 
 _STAGE = "Refitting without what is held out"
 
@@ -69,5 +69,5 @@ def validate(
 def run_fold(fold: Fold, settings: Settings, thinning: Thinning) -> pd.DataFrame:
     """A pure function of its arguments, so folds may run anywhere and in any order."""
     variants = {"model": settings, "no_edges": replace(settings, gene_edges=False)}
-    systems = {name: infer_system(fold.training, own, silent)[0] for name, own in variants.items()}
+    systems = {name: infer_for_simulation(fold.training, own) for name, own in variants.items()}
     return score_fold(fold, systems, thinning)

@@ -50,8 +50,8 @@ def fit(
         model = fit_course(course, others, settings, report, cluster, checkpoint)
         predicted = _condition_writers(model, conditions, seed, out, report) if conditions else {}
         write_outputs(fit_writers(model, out) | predicted, overwrite)
+    print(f"Wrote {', '.join(FIT_FILES + predictions)} in {out}", flush=True)
     print(model.summary(progress=progress_display()))
-    print(f"Wrote {', '.join(FIT_FILES + predictions)} in {out}")
 
 
 def fit_writers(model: "bf.FittedModel", out: Path) -> "dict[Path, Writer]":

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +65,8 @@ class Result(NamedTuple):
     """Of every member."""
     batch_of: Callable[[int], Batch]
     """For a group's place in the experiment."""
-    inference: Inference
+    describe: Callable[[], Inference]
+    """This traces every cell, which a prediction can do without."""
 
 
 def infer(
@@ -100,12 +101,14 @@ def _by_the_paper(
     def batch(group: int) -> Batch:
         return stack([first_batch(groups[group], kinetics, len(experiment.times), rng)])
 
-    traced = (
-        run_last_pass(group, row, mixture, parameters, rng, progress)
-        for group, row in zip(groups, first_rows(experiment), strict=True)
-    )
-    inference = Inference(mixture, loop.convergence, None, join_groups(experiment, traced))
-    return Result(stack([parameters]), batch, inference)
+    def describe() -> Inference:
+        traced = (
+            run_last_pass(group, row, mixture, parameters, rng, progress)
+            for group, row in zip(groups, first_rows(experiment), strict=True)
+        )
+        return Inference(mixture, loop.convergence, None, join_groups(experiment, traced))
+
+    return Result(stack([parameters]), batch, describe)
 
 
 def _by_calibration(
@@ -145,6 +148,7 @@ def _by_calibration(
     members, calibration = calibrator.grow_ensemble(experiment, trials)
     parameters = stack([member.parameters for member in members])
 
+    @lru_cache(1)
     def batch(group: int) -> Batch:
         return stack([member.batch(group) for member in members])
 
@@ -153,9 +157,11 @@ def _by_calibration(
         lineages = simulate_like(group, ensemble, calibration.n_steps, rng)
         return trace_cells(group, lineages, mean_member(ensemble), rng, progress)
 
-    hidden = join_groups(experiment, map(trace, range(len(experiment.groups))))
-    inference = Inference(mixture, loop.convergence, calibration, hidden)
-    return Result(parameters, batch, inference)
+    def describe() -> Inference:
+        hidden = join_groups(experiment, map(trace, range(len(experiment.groups))))
+        return Inference(mixture, loop.convergence, calibration, hidden)
+
+    return Result(parameters, batch, describe)
 
 
 def _kinetics(mixture: Mixture, beliefs: Beliefs, speed: float = 1.0) -> Kinetics:

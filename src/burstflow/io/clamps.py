@@ -26,7 +26,7 @@ def treatment_table(treatments: tuple[Treatment, ...], genes: np.ndarray) -> np.
 def with_knock_out_kinds(course: TimeCourse, kind: str | None) -> TimeCourse:
     """Where a knocked-out gene keeps its mRNA, it is the protein alone that is lost."""
     table, index = course.design.treatments.copy(), course.design.treatment_index
-    hours = course.clock.hours(course.clock.times)[course.time_index]
+    hours = course.clock.measured_hours[course.time_index]
     found: dict[bool, list[str]] = {False: [], True: []}
     for gene in np.flatnonzero((table == _WHOLE).any(axis=0)):
         kinds, counts = table[index, gene], course.counts[:, gene] / course.depth

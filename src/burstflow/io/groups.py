@@ -73,7 +73,7 @@ def with_start(
 
 
 def experiment_of(course: TimeCourse) -> Experiment:
-    design, hours = course.design, course.clock.hours(course.clock.times)
+    design, hours = course.design, course.clock.measured_hours
     growth_rate = np.zeros_like(course.depth) if design.growth_rate is None else design.growth_rate
 
     def snapshots(sample: int, treatment: int, own: np.ndarray) -> Snapshots:

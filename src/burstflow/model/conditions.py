@@ -1,5 +1,6 @@
 """What is done to the cells: stimuli and clamped genes, and how they change with time."""
 
+from dataclasses import replace
 from typing import Literal
 
 import equinox as eqx
@@ -47,6 +48,14 @@ class Protocol(eqx.Module):
     def after(self, time: float) -> Condition:
         """The condition that holds just after `time`."""
         return select(self.conditions, np.searchsorted(self.changes, time, side="right"))
+
+    def over(self, borders: Float[np.ndarray, " borders"]) -> Condition:
+        """The condition midway between each two times, but with the stimuli's mean levels."""
+        limits = np.concatenate([[-np.inf], self.changes, [np.inf]])
+        overlap = np.diff(np.clip(limits, borders[:-1, None], borders[1:, None]))
+        levels = overlap @ self.conditions.stimulus / np.diff(borders)[:, None]
+        midway = self.until((borders[:-1] + borders[1:]) / 2)
+        return replace(midway, stimulus=levels.astype(np.float32))
 
 
 def unperturbed(

@@ -46,6 +46,8 @@ def simulate_population(
     """Share the cells evenly among the members, and follow them from the model's start."""
     ensemble, n_members = system.ensemble, count_members(system.ensemble)
     member = np.arange(n_cells) % n_members
+    if n_cells < n_members:  # The first members are of one trial, and so are no fair sample.
+        member = np.sort(rng.choice(n_members, n_cells, replace=False))
     n_starts = ensemble.start.mrna.shape[-1]
     origin = rng.integers(n_starts, size=n_cells)
     groups = [np.flatnonzero(member == index) for index in np.unique(member)]

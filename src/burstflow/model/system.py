@@ -32,9 +32,13 @@ class Clock:
         # Rounding makes one course in days and in hours the same course.
         return np.round((np.asarray(times, float) - self.times[0]) * HOURS_PER_UNIT[self.unit], 4)
 
+    @property
+    def measured_hours(self) -> Float[np.ndarray, " times"]:
+        return self.hours(self.times)
+
     def nearest(self, hours: Float[np.ndarray, " wanted"]) -> Int[np.ndarray, " wanted"]:
         """The place of the measured time that is nearest to each of these hours."""
-        return nearest_place(hours, self.hours(self.times))
+        return nearest_place(hours, self.measured_hours)
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, Patch
 
+from burstflow.analysis.edges import between_genes
 from burstflow.api.model import Model
 from burstflow.io.names import locate
 from burstflow.plotting import canvas, palette
 from burstflow.plotting.layout import BOX_HEIGHT, arrange, bends_of, boxes_at, widths_of
 from burstflow.plotting.requests import Genes, find_genes, positive
 from burstflow.plotting.wiring import (
-    between_genes,
     has_confidence,
     notable_edges,
     unknown_sources,

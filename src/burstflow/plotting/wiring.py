@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from burstflow.analysis.edges import between_genes
 from burstflow.api.model import Model
 from burstflow.plotting.requests import any_model
 
@@ -33,11 +34,6 @@ def unknown_sources(model: Model) -> list[str]:
 
 def has_confidence(edges: pd.DataFrame) -> bool:
     return "stability" in edges
-
-
-def between_genes(edges: pd.DataFrame) -> pd.DataFrame:
-    """Without the self-edges, which often stand for any slow memory."""
-    return edges[edges["source"] != edges["target"]]
 
 
 def usual_edge_count(model: Model) -> int:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from burstflow.analysis.edges import between_genes
 from burstflow.analysis.intervals import clear_effects
 from burstflow.analysis.perturbation import Perturbation
 from burstflow.io.names import listing
-from burstflow.plotting.wiring import between_genes, has_confidence
+from burstflow.plotting.wiring import has_confidence
 from burstflow.reporting.findings import Findings
 
 _DRIVERS = 5

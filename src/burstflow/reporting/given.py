@@ -66,7 +66,9 @@ def check_given(
         if target is not None:
             raise InputError("A screen has its own target. Give a screen or a target, not both.")
         screen = check_screen(screen) if isinstance(screen, pd.DataFrame) else read_screen(screen)
-        _check_names("The screen", screen["gene"], model.genes)
+        _check_names(
+            "The screen", screen.filter(["gene", "partner"]).melt()["value"].dropna(), model.genes
+        )
         target = screen["target"].iloc[0] if "through_network" in screen else None
         _check_names("The screen", filter(None, [target]), types)
     found = _find_validation(model, folder, validation)

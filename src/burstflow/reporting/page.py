@@ -8,9 +8,10 @@ import jinja2
 import pandas as pd
 
 from burstflow import plotting
+from burstflow.analysis.edges import between_genes
 from burstflow.io.names import listing
 from burstflow.plotting import palette
-from burstflow.plotting.wiring import between_genes, has_confidence
+from burstflow.plotting.wiring import has_confidence
 from burstflow.progress import Progress
 from burstflow.reporting.claims import driver_claims, prediction_claim
 from burstflow.reporting.explorer import explorer_data, gene_facts

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from burstflow.analysis.quality import FitQuality
+from burstflow.analysis.summary import COARSE_STEPS
 from burstflow.analysis.validation.result import Validation
 from burstflow.io.model_file import Fit
 from burstflow.io.names import listing
@@ -60,9 +61,7 @@ def judge(fit: Fit, quality: FitQuality, validation: Validation | None) -> Verdi
                 f"Calibration runs that diverged, and were dropped: {calibration.diverged}."
             )
         if not calibration.steps_suffice:
-            grounds.append(
-                "The rates are fast for this course, so calibration's steps were coarse."
-            )
+            grounds.append(COARSE_STEPS)
     if not fit.inference.convergence.converged:
         grounds.append(f"The loop did not converge: {fit.inference.convergence.reason}.")
     return Verdict(level, grounds, remedies)

@@ -113,7 +113,7 @@ def _describe(kind: str, skill: pd.Series) -> str:
 
 def fingerprint(course: TimeCourse) -> str:
     """The same for the same counts, genes and times. It ties a validation to a fitted model."""
-    parts = course.counts, course.clock.hours(course.clock.times)[course.time_index]
+    parts = course.counts, course.clock.measured_hours[course.time_index]
     checksum = zlib.crc32("\n".join(course.genes).encode())
     for part in parts:
         checksum = zlib.crc32(np.ascontiguousarray(part, "<f4").data, checksum)

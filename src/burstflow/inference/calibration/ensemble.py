@@ -16,7 +16,7 @@ from burstflow.inference.calibration.evidence import (
     gather_evidence,
     resample_cells,
 )
-from burstflow.inference.calibration.grid import FEWEST_STEPS, MOST_STEPS, steps_needed
+from burstflow.inference.calibration.grid import FEWEST_STEPS, is_fine_enough, steps_needed
 from burstflow.inference.calibration.problem import Run, Solution, descend_all, pose_problem
 from burstflow.inference.calibration.unknowns import Unknowns
 from burstflow.inference.panel import sample_panel
@@ -61,7 +61,7 @@ class Calibration:
     n_steps: int
     """Of the stepped simulator, for the members."""
     steps_suffice: bool
-    """False if the fitted rates call for more steps than the limit."""
+    """False if the fitted rates call for much shorter steps."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,8 @@ class Calibrator:
         losses = _losses(trials)
         best, n_members = best_trial(trials).solution, self.settings.members
         # The grid is rebuilt for the fitted speed, and the starting cells for the fitted depth.
-        n_steps = steps_needed(experiment.times[-1], best.parameters.kinetics)
+        kinetics = best.parameters.kinetics
+        n_steps = steps_needed(experiment.times[-1], kinetics)
         problem = pose_problem(
             experiment, self.anchor, abs(float(best.unknowns.depth_spread)), n_steps, self.rng
         )
@@ -145,7 +146,7 @@ class Calibrator:
             members=np.bincount(parents[kept], minlength=len(trials)),
             diverged=int(np.isinf(losses).sum() + (~kept).sum()),
             n_steps=problem.arms.grid.steps.durations.shape[1],
-            steps_suffice=n_steps <= MOST_STEPS,
+            steps_suffice=is_fine_enough(problem.arms.grid, kinetics),
         )
         return [Solution(fits[index].unknowns, problem) for index in np.flatnonzero(kept)], record
 

@@ -15,9 +15,11 @@ _PROTEIN_LIFETIMES = 0.2
 # Step counts are multiples of this, so that a small change of speed needs no new compilation.
 _STEP_MULTIPLE = 16
 FEWEST_STEPS = 32
-MOST_STEPS = 64
+_MOST_STEPS = 64
 # The trials have compiled the coarsest grid, so it is kept even with steps this much too long.
 _STRETCH = 1.4
+# The user is told of a step that is this much too long.
+_COARSE = 2.0
 
 
 class Grid(eqx.Module):
@@ -26,22 +28,32 @@ class Grid(eqx.Module):
     """The step that ends at each time after the first."""
 
 
-def steps_needed(duration: float, kinetics: Kinetics) -> int:
+def _steps_per_hour(kinetics: Kinetics) -> float:
     """Enough for four genes in five. The others keep exact means, and lag a little."""
     pace = np.maximum(
         kinetics.mrna_decay / _MRNA_LIFETIMES, kinetics.protein_decay / _PROTEIN_LIFETIMES
     )
-    needed = int(duration * np.quantile(pace, 0.8))
+    return float(np.quantile(pace, 0.8))
+
+
+def is_fine_enough(grid: Grid, kinetics: Kinetics) -> bool:
+    return float(grid.steps.durations.max()) * _steps_per_hour(kinetics) <= _COARSE
+
+
+def steps_needed(duration: float, kinetics: Kinetics) -> int:
+    needed = int(duration * _steps_per_hour(kinetics))
     return needed if needed > _STRETCH * FEWEST_STEPS else FEWEST_STEPS
 
 
 def make_grid(times: Float[np.ndarray, " times"], protocol: Protocol, n_steps: int) -> Grid:
     """This many steps, up to the limit but one for each gap; the longest as short as can be."""
     gaps = np.diff(times)
-    total = _STEP_MULTIPLE * int(np.ceil(max(min(n_steps, MOST_STEPS), len(gaps)) / _STEP_MULTIPLE))
+    total = _STEP_MULTIPLE * int(
+        np.ceil(max(min(n_steps, _MOST_STEPS), len(gaps)) / _STEP_MULTIPLE)
+    )
     per_gap = np.ones(len(gaps), int)
     for _ in range(total - len(gaps) if len(gaps) else 0):
         per_gap[np.argmax(gaps / per_gap)] += 1
     durations = np.repeat(gaps / per_gap, per_gap)
-    conditions = protocol.until(times[0] + np.cumsum(durations) - durations / 2)
+    conditions = protocol.over(np.cumsum(np.append(times[0], durations)))
     return Grid(Steps(durations.astype(np.float32), conditions), np.cumsum(per_gap) - 1)
