@@ -1,3 +1,4 @@
+import hashlib
 from pathlib import Path
 
 import anndata as ad
@@ -91,6 +92,9 @@ def test_other_files_are_refused(paper_fit, tmp_path, change, cause):
 def test_a_stored_model_of_format_1_opens_whole_and_simulates():
     """It has every design, a prior, and a gene outside the network."""
     folder = Path(__file__).parent / "stored"
+    # Users have files like this one. If it fails to open, migrate it; never write it again.
+    digest = hashlib.sha256((folder / "format_1.h5ad").read_bytes()).hexdigest()
+    assert digest == "97c27d8535f1223ef6dff9cee2beb7e16582a9b5bbf5852fdca9ba94e26cfcc1"
     model = bf.load(folder / "format_1.h5ad")
     assert_same(
         model.to_saved().uns["burstflow"], ad.read_h5ad(folder / "format_1.h5ad").uns["burstflow"]
