@@ -30,12 +30,12 @@ def replicates(network: str) -> range:
     return range(2 if network == "Trees10" else 1, 11)
 
 
-def untuned_small_runs() -> Iterator[tuple[str, int, ad.AnnData]]:
+def untuned_small_runs(n_replicates: int) -> Iterator[tuple[str, int, ad.AnnData]]:
     """The network, the replicate and the data of the paper's checks of robustness."""
     for network in SMALL_NETWORKS:
-        for replicate in replicates(network):
-            if replicate not in TUNING_REPLICATES:
-                yield network, replicate, simulated(network, replicate)
+        untuned = [one for one in replicates(network) if one not in TUNING_REPLICATES]
+        for replicate in untuned[:n_replicates]:
+            yield network, replicate, simulated(network, replicate)
 
 
 def simulated(network: str, replicate: int) -> ad.AnnData:

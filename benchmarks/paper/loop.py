@@ -14,10 +14,10 @@ _VARIANTS = {(_ROUNDS, count): after_rounds(count) for count in (1, 2, 3, 5, 10,
 }
 
 
-def loop(out: Out = FOLDER) -> None:
+def loop(replicates: int = 6, out: Out = FOLDER) -> None:
     """S8 and S11: the paper's stages, by rounds of the loop and by grid of switch times."""
     rows, moves = [], []
-    for network, replicate, data in untuned_small_runs():
+    for network, replicate, data in untuned_small_runs(replicates):
         run = {"network": network, "replicate": replicate}
         for (setting, count), edges in edges_by_variant(data, _VARIANTS):
             ap = score_network(edges, data.uns["true_edges"])["ap"]

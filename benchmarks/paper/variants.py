@@ -35,7 +35,6 @@ VARIANTS = {
     "no loop": after_rounds(1),
     "random start, no loop": after_rounds(1, random_start=True),
 }
-MAIN_VARIANTS = {name: VARIANTS[name] for name in (DEFAULT, PAPER_STAGES)}
 
 
 def edges_by_variant(data: ad.AnnData, variants: dict) -> Iterator[tuple[object, pd.DataFrame]]:

@@ -105,7 +105,7 @@ def test_screen_writes_what_python_returns(command, paper_fit):
         ("export model.h5ad --out network.txt", "--format"),
         ("demo --out .", "already exists"),
         ("simulate model.h5ad --out cells.h5ad --ko G1", "Did you mean 'g1'"),
-        ("simulate model.h5ad --out cells.h5ad --kd g1", "NAME=NUMBER"),
+        ("simulate model.h5ad --out cells.h5ad --kd g1", "GENE=SHARE"),
         ("perturb model.h5ad --out results", "Name something"),
         ("screen model.h5ad --out results --target lat", "Did you mean 'late'"),
         ("simulate data.h5ad --out cells.h5ad", "not a burstflow model"),

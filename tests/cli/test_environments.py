@@ -4,10 +4,13 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import jax
 import pandas as pd
 import pytest
+
+from burstflow.cli.main import run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Limits are set as on Linux.")
 
@@ -86,6 +89,29 @@ def test_an_interrupt_leaves_nothing(start, tmp_path):
     assert "Traceback" not in process.communicate()[0]
     assert process.returncode == 130
     assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.parametrize("command", ["fit", "screen"])
+def test_a_killed_command_resumes_to_the_same_result(start, command, fitted, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fitted.save("model.h5ad")
+    inputs = {"fit": ["data.h5ad"], "screen": ["model.h5ad", "--cells", "1536"]}[command]
+    words, kept = [command, *inputs, "--out", "results"], tmp_path / f"results/unfinished-{command}"
+    with start("-m", "burstflow", *words) as process:
+        while process.poll() is None and not any(kept.glob("unit-*.npz")):
+            time.sleep(0.005)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    for more, code in [(["--seed", "1"], 1), ([], 0)]:
+        with pytest.raises(SystemExit) as ended:
+            run([*words, *more])
+        assert ended.value.code == code
+    name, expected = (
+        ("edges", fitted.edges()) if command == "fit" else (command, fitted.screen(n_cells=1536))
+    )
+    found = pd.read_csv(f"results/{name}.csv", keep_default_na=False)
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False)
+    assert not kept.exists()
 
 
 def test_a_full_disk_keeps_the_earlier_results(start, tmp_path):

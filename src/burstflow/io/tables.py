@@ -100,7 +100,9 @@ def read_grid(source: Tabular) -> Table:
         check_limit(path, path.stat().st_size, "bytes", MOST_TABLE_BYTES, "Keep the rows needed")
         name, rows = str(path), table_rows(path)
     lines = dict(rows)
-    frame = pd.DataFrame(list(lines.values()), list(lines), dtype=object).fillna("").map(clean)
+    width = max(map(len, lines.values()), default=0)
+    padded = [[*row, *[""] * (width - len(row))] for row in lines.values()]
+    frame = pd.DataFrame(padded, list(lines), dtype=object).map(clean)
     frame = frame.loc[:, (frame != "").any()]
     if frame.empty:
         raise InputError(f"{name} is empty.")

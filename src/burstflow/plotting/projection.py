@@ -35,7 +35,7 @@ def embed(features: Features, method: Method, seed: int) -> Plane:
         try:
             from phate import PHATE
         except ImportError as error:
-            raise InputError("PHATE is an extra: pip install 'burstflow[phate]'.") from error
+            raise InputError("PHATE is an extra. Add it with: pip install phate") from error
         return np.asarray(PHATE(random_state=seed, verbose=0).fit_transform(features))
     centred = np.pad(features - features.mean(axis=0), [(0, 0), (0, 1)])  # One gene is a line.
     return np.asarray(centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1])
