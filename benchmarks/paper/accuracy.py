@@ -66,6 +66,8 @@ def _quoted(networks: list[str]) -> pd.DataFrame:
 def _draw(runs: pd.DataFrame, out: Path) -> None:
     ablation = runs[runs["method"].isin(list(VARIANTS))]
     rivals = runs[~runs["method"].isin(list(VARIANTS)[1:])]
+    # Methods that give no direction come last, so that they leave no gap.
+    rivals = rivals.sort_values("ap", key=pd.isna, kind="stable")
     directed, undirected = panels(2, 1, (10, 2.8))
     for ax, column, title in [
         (directed, "ap", "Directed"),

@@ -139,7 +139,11 @@ def table(panel):
         lambda table: table.to_csv(),
         lambda table: table.T.to_csv(),
         lambda table: table.reset_index(names="Cell ID").iloc[:, ::-1].to_csv(index=False),
-        lambda table: "\ufeffsep=;\r\n" + table.to_csv(sep=";", lineterminator="\n").replace("\n", ";\r\n") + ";;;\r\n",
+        lambda table: (
+            "\ufeffsep=;\r\n"
+            + table.to_csv(sep=";", lineterminator="\n").replace("\n", ";\r\n")
+            + ";;;\r\n"
+        ),
         lambda table: "# Exported today\nCounts, all of them\t\n\n" + table.to_csv(sep="\t"),
         lambda table: table.to_csv().replace(",", " , ").replace("=x", "'=x"),
         lambda table: table.assign(nCount_RNA=9, Total=9, remark="ok", leiden=1).to_csv(quoting=1),

@@ -80,7 +80,10 @@ def test_a_validation_counts_only_if_it_is_of_the_same_data(paper_fit, tmp_path)
 def test_a_claim_carries_its_doubts(fitted):
     findings = gather_findings(fitted, given(fitted), 0, silent)
     result = fitted.perturb(ko="g4", times=[96], n_cells=384)
-    assert "mostly as a marker of that type" in prediction_claim(findings, result).doubts
+    assert (
+        "hard to tell from its role as a marker of that type"
+        in prediction_claim(findings, result).doubts
+    )
     far = replace(result, fates=result.fates.assign(extrapolated=True))
     assert any("extrapolated" in doubt for doubt in prediction_claim(findings, far).doubts)
     vague = replace(result, genes=result.genes.assign(targeted=False, change=[4, 3, 2, 1]))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
-from burstflow.analysis.intervals import clear_effects, estimate_mean
+from burstflow.analysis.intervals import SMALLEST_EFFECT, clear_effects, estimate_mean
 from burstflow.analysis.interventions import Plan, make_protocols
 from burstflow.analysis.novelty import EXTRAPOLATED_SHARE
 from burstflow.analysis.paired import (
@@ -24,6 +24,7 @@ from burstflow.progress import Progress, silent
 
 _CELLS_PER_TYPE = 100
 _REPLICATES = 5
+_LARGEST_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -56,18 +57,26 @@ class Perturbation:
         shares = fates.set_index("cell_type").loc[:, "data":"upper"].rename_axis(None)
         moved = clear_effects(genes[~genes["targeted"]], "change")
         moved = moved.sort_values("change", key=np.abs, ascending=False)
-        changes = moved["gene"] + moved["change"].map(" ({:+.2f})".format).astype(str)
+        changes = _named(moved)
         inside, outside = changes[moved["in_network"]], changes[~moved["in_network"]]
         chi_squared, spread = fates[["chi_squared", "chi_squared_spread"]].iloc[0]
         kinds = "clusters" if self.from_clusters else "cell types"
         lines = [
             f"Perturbation: {self.condition}, read at time {last:g}",
             *shares.to_string(float_format="{:.3f}".format).splitlines(),
-            f"Chi-squared against the single-gene control: {chi_squared:.1f}"
+            "single_gene: the wild type, with only the targeted genes' counts replaced.",
+            f"Chi-squared against that, as a distance and not a test: {chi_squared:.1f}"
             f" (SD between fifths of the cells: {spread:.1f}).",
             f"The forest names the {kinds} of {self.accuracy:.0%} of unseen real cells rightly.",
             f"Other genes that clearly change, in mean log1p count: {listing(inside)}.",
         ]
+        others = genes.query("in_network and not targeted")
+        largest = others.loc[others["change"].abs().nlargest(_LARGEST_SHOWN).index]
+        unsure = largest[largest["change"].abs() > SMALLEST_EFFECT].drop(
+            moved.index, errors="ignore"
+        )
+        if len(unsure):
+            lines.append(f"Among the largest, but of uncertain sign: {listing(_named(unsure))}.")
         if self.n_unexplained or not genes["in_network"].all():
             lines.append(
                 f"Outside the network: {listing(outside)}. Its proteins do not explain "
@@ -80,6 +89,10 @@ class Perturbation:
         if self.unknown:
             lines.append(f"Caution: the data never see {listing(self.unknown)} vary.")
         return "\n  ".join(lines)
+
+
+def _named(genes: pd.DataFrame) -> pd.Series:
+    return genes["gene"] + genes["change"].map(" ({:+.2f})".format).astype(str)
 
 
 def predict_perturbation(

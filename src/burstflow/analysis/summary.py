@@ -58,7 +58,8 @@ def _network_lines(edges: pd.DataFrame) -> list[str]:
         )
     for edge in edges[edges["score"] > 0].head(_EDGES_SHOWN).itertuples():
         verb = "activates" if edge.weight > 0 else "represses"
-        rivals = f" (or {listing(edge.alternatives.split('; '))})" if edge.alternatives else ""
+        others = [name for name in edge.alternatives.split("; ") if name not in ("", edge.target)]
+        rivals = f" (or {listing(others)})" if others else ""
         interval = f", from {edge.lower:+.1f} to {edge.upper:+.1f}" if "lower" in edges else ""
         doubt = "" if edge.confident else "; not confident"
         lines.append(
@@ -74,6 +75,7 @@ def _quality_lines(quality: FitQuality) -> list[str]:
     return [
         *quality.distances.to_string(float_format="{:.3f}".format).splitlines(),
         "floor: between two halves of the data; unchanging: if cells stayed as they began.",
+        "Smaller is better. Sampling noise can take a distance below its floor, or below 0.",
         f"Not reproduced ({len(failed)} of {len(quality.genes)} genes): {listing(failed)}."
         if failed
         else "Every gene is reproduced.",

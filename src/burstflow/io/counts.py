@@ -139,7 +139,8 @@ def _load(stored: Any, place: str, rounding: bool, logged: bool = False) -> spar
                 raise _NotCounts("fractional values that are normalised or logarithms")
             if not rounding:
                 raise _NotCounts(
-                    "fractional values (--round-counts rounds counts corrected for ambient RNA)"
+                    "fractional values (if they are not normalised, but counts corrected for "
+                    "ambient RNA, give --round-counts)"
                 )
     return sparse.csr_array((counts, matrix.indices, matrix.indptr), matrix.shape)
 

@@ -75,7 +75,10 @@ def _depth(study: Study, matrix: sparse.csr_array) -> tuple[np.ndarray, list[str
     if matrix.shape[1] > WIDEST_PANEL:
         note = "Depth is estimated from all the measured genes."
         return estimate_depth(matrix, study.time_index), [note]
-    note = "No depth is given, and a panel's own total is not taken for it."
+    note = (
+        "Sequencing depth is not given, and a panel cannot show it. If a column has each cell's "
+        "total over the whole transcriptome, name it with --depth-key."
+    )
     return np.ones(matrix.shape[0]), [note]
 
 

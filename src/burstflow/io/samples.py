@@ -40,7 +40,7 @@ def read_samples(
                 "Give them one, or pool the samples with --sample-key none (sample_key=)."
             )
         else:
-            return labels, [*notes, f"Samples are {where}."]
+            return labels, [*notes, f"Samples are {where}. To pool them, give --sample-key none."]
     return pd.Categorical.from_codes(np.zeros(len(obs), int), [ONLY_SAMPLE]), notes
 
 

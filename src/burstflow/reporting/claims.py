@@ -41,7 +41,7 @@ def driver_claims(findings: Findings) -> list[Claim]:
         best = (own if firm.empty else firm).head(_NAMED_GENES)
         verbs = np.where(best["weight"] > 0, "activates", "represses")
         statement = "; ".join(f"{verb} {listing(of)}" for verb, of in best["target"].groupby(verbs))
-        if has_confidence(edges):
+        if has_confidence(edges) and row["confident"]:
             statement += f" ({row['confident']:.0f} of its {row['targets']:.0f} edges confident)"
         rivals = {name for names in best["alternatives"] if names for name in names.split("; ")}
         doubts = [f"hard to tell from {listing(sorted(rivals))}"] if rivals else []
@@ -63,7 +63,7 @@ def prediction_claim(findings: Findings, result: Perturbation) -> Claim:
             + interval
         )
         if (fate.single_gene - fate.wild_type) / fate.change > _MARKER_SHARE:
-            doubts.append("mostly as a marker of that type")
+            doubts.append("hard to tell from its role as a marker of that type")
     others = genes.query("in_network and not targeted")
     moved = _largest(others).head(_NAMED_GENES)
     # Among many genes a few intervals leave out zero by chance, so those few are not the story.

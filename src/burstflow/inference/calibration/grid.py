@@ -19,7 +19,7 @@ _MOST_STEPS = 64
 # The trials have compiled the coarsest grid, so it is kept even with steps this much too long.
 _STRETCH = 1.4
 # The user is told of a step that is this much too long.
-_COARSE = 2.0
+_COARSE = 1.5
 
 
 class Grid(eqx.Module):
