@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 import pandas as pd
 import typer
+from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -57,3 +58,4 @@ def keep(result: Figure | pd.DataFrame, out: Path, name: str) -> None:
         result.to_csv(out / f"{name}.csv", index=False)
     else:
         result.savefig(out / f"{name}.png", dpi=100)
+        pyplot.close(result)
