@@ -38,7 +38,8 @@ def _write_course(size: str, folder: Path) -> pd.DataFrame:
 def _fit(size: str, folder: Path, name: str, **environment: str) -> tuple[Cost, pd.DataFrame]:
     words = "fit", folder / "data.h5ad", "--out", folder / name, "--n-genes", _SIZES[size][2]
     cost = run_command(*words, cache=folder / name / "compiled", **environment)
-    return cost, pd.read_csv(folder / name / "edges.csv").sort_values(["source", "target"])
+    edges = pd.read_csv(folder / name / "edges.csv", keep_default_na=False)
+    return cost, edges.sort_values(["source", "target"])
 
 
 def scale(size: list[str] = _NAMES) -> None:
