@@ -2,15 +2,16 @@ site_name: burstflow
 strict: true
 use_directory_urls: false  # So that the site opens from a folder.
 theme:
-  name: material
-  font: false
-  features: [content.code.copy, navigation.sections, navigation.footer]
+  name: readthedocs
+  highlightjs: false  # It would come from another site.
+extra_css: [manual.css]
 validation:
   omitted_files: warn
   anchors: warn
 hooks: [scripts/manual_hooks.py]
 markdown_extensions:
   - pymdownx.superfences
+  - pymdownx.highlight: {noclasses: true}
   - toc: {permalink: true}
 plugins:
   - search
@@ -29,10 +30,9 @@ plugins:
             docstring_section_style: list
             docstring_options: {warn_unknown_params: false, warn_missing_types: false}
 nav:
-  - index.md
-  - tutorial.md
+  - Start: [index.md, tutorial.md]
   - Bringing your data: [input.md, genes.md, knowledge.md, designs.md, cardamom.md]
   - Results: [results.md, predictions.md, validation.md, limits.md, figures.md, report.md, hand-offs.md]
   - Reference: [commands.md, python.md, long-runs.md, method.md, model-file.md]
   - Evidence: [paper.md, benchmarks.md, speed.md]
-  - architecture.md
+  - Developing: [architecture.md]
