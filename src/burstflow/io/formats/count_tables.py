@@ -34,7 +34,7 @@ from burstflow.io.tables import clean, table_rows
 _NOT_A_GENE = re.compile(
     r"|unnamed\d+|index|id|total|sum|rep|lane|plate|well|(seurat)?clusters?|leiden|louvain|d[01]"
     r"|n(counts?|features?|genes|umis?)(rna|sct|bycounts)?|(log1p)?totalcounts.*|pctcounts.*"
-    r"|percent.+|.*pseudotime|(s|g2m|doublet)score|(umap|tsne)\d|length"
+    r"|percent.+|.*pseudotime|(s|g2m|doublet)score|(umap|tsne)\d|length|growthrate"
 )
 
 
