@@ -158,13 +158,12 @@ def _by_calibration(
     corrected = _with_fitted_depth(training, best_trial(from_empty).free)
     padded = sample_padded(corrected, _LOOP_CELLS, rng)
     mixture = refit_modes(padded, count_modes(mixture.levels))
-    centre = replace(
-        prior_centre(mixture, priors, padded, grouped.own_basal),
-        features=centre.features,
-        coexpression=coexpression_patterns(
-            corrected, course.design.regulators & settings.gene_edges
-        ),
+    refitted = prior_centre(mixture, priors, padded, grouped.own_basal)
+    regulators = course.design.regulators & settings.gene_edges
+    patterns = coexpression_patterns(
+        corrected, regulators, refitted.source_mean[-len(regulators) :]
     )
+    centre = replace(refitted, features=centre.features, coexpression=patterns)
     from_empty = [replace(t, free=recentred(t.free, calibrator.centre, centre)) for t in from_empty]
     calibrator = replace(calibrator, centre=centre).with_more_cells(best_trial(from_empty))
     first_fit = best_trial(from_empty).free

@@ -12,6 +12,7 @@ _DESIGNS = "Simulated experiments with the design that the constant is for."
 _LINEAGES = "Simulated cells whose true proteins and descendants are known."
 _KNOCK_DOWNS = "Real knock-downs in the cells of Semrau and of Klein, and signed networks."
 _NULLS = "Signed networks, and unregulated genes with library effects, a cycle or two cell types."
+_RENGE = "RENGE's knock-outs of PRDM14, NANOG and RUNX1T1, left out together, and signed networks."
 _SEMRAU = "Held-out cells of the Semrau time course."
 
 
@@ -110,6 +111,10 @@ class Tuning:
     """The ridge penalty, for each cell, of the regressions that make those patterns."""
     coexpression_limit: float = _tuned(0.3, _KNOCK_DOWNS)
     """Co-expression adds at most this to a weight, so that alone it makes no edge confident."""
+    agreement_discount: float = _tuned(0.4, _NETWORKS)
+    """The log of an edge's L1 weight falls by up to this, where co-expression has its sign."""
+    disagreement_cost: float = _tuned(2.0, _RENGE)
+    """It rises by up to this, where co-expression has the other sign."""
 
     # A steady start
     control_weight: float = _tuned(2, _KNOCK_DOWNS)
@@ -121,7 +126,7 @@ class Tuning:
     """The L1 weight for one group of 1,000 cells."""
     cell_penalty_power: float = _tuned(0.35, _NETWORKS)
     """That weight grows as this power of the number of cells."""
-    group_penalty_power: float = _tuned(0.25, "Two of RENGE's knock-outs, POU5F1 and PRDM14.")
+    group_penalty_power: float = _tuned(0.65, _RENGE)
     """That weight grows as this power of the number of groups."""
     stimulus_barrier: float = _tuned(30, _KNOCK_DOWNS)
     """A stimulus's edge has this much more than a gene's L1 weight, while it is near 0."""

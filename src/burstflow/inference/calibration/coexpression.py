@@ -22,6 +22,7 @@ from burstflow.data.groups import GroupedCells
 from burstflow.inference.tuning import TUNING
 
 N_PATTERNS = 3
+_SMALLEST_HEADROOM = 0.1
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class _Snapshots:
     n_cells: Int[np.ndarray, " snapshots"]
     time_index: Int[np.ndarray, " snapshots"]
     is_treated: Bool[np.ndarray, "snapshots genes"]
+    relative_deviation: Float[np.ndarray, " genes"]
+    """Each gene's standard deviation before that scaling, over its root mean square."""
 
     def comovement(self, reference: Bool[np.ndarray, "*snapshots others"]) -> np.ndarray:
         """Average `e e'` over the snapshots, where `e` is the change in mean from the reference.
@@ -50,7 +53,9 @@ class _Snapshots:
 
 
 def coexpression_patterns(
-    grouped: GroupedCells, regulators: Bool[np.ndarray, " genes"]
+    grouped: GroupedCells,
+    regulators: Bool[np.ndarray, " genes"],
+    activity: Float[np.ndarray, " genes"],
 ) -> Float[np.ndarray, "patterns regulators targets"]:
     """Return how genes vary together: over time, between groups of one time, and between cells.
 
@@ -62,7 +67,9 @@ def coexpression_patterns(
     within = snapshots.pooled_covariance
     patterns = [_regressions(within + (one + one.T) / 2, one, regulators) for one in between]
     patterns.append(_regressions(within, within, regulators))
-    return np.stack([_rescaled(one, regulators.sum()) for one in patterns])
+    # A change in a gene's logit moves its mean by the share `1 - activity` of that change.
+    to_logit = snapshots.relative_deviation / np.maximum(1 - activity, _SMALLEST_HEADROOM)
+    return np.stack([_rescaled(one * to_logit, regulators.sum()) for one in patterns])
 
 
 def dense_weights(
@@ -71,6 +78,23 @@ def dense_weights(
     """Combine the patterns. Without the limit, they would make strong edges of indirect links."""
     limit = TUNING.coexpression_limit
     return limit * jnp.tanh(jnp.tensordot(factors, patterns, 1) / limit)
+
+
+def sign_costs(
+    direction: Float[Array, "layers sources targets"], dense: Float[Array, "regulators targets"]
+) -> Float[Array, "layers sources targets"]:
+    """Give a factor on each sparse edge's L1 weight, by whether its sign is that of co-expression.
+
+    An edge against co-expression often only cancels the overshoot of others. It fits the cells, but
+    it predicts the opposite of what a knock-out of its source does.
+    """
+    typical = jnp.sqrt((dense**2).sum() / jnp.maximum(jnp.count_nonzero(dense), 1))
+    expected = jnp.pad(
+        jnp.tanh(dense / (typical + 1e-9)), [(direction.shape[1] - len(dense), 0), (0, 0)]
+    )
+    agreement = jnp.sign(direction) * expected
+    slope = jnp.where(agreement > 0, TUNING.agreement_discount, TUNING.disagreement_cost)
+    return jnp.exp(-slope * agreement)
 
 
 def _summarise(grouped: GroupedCells) -> _Snapshots:
@@ -88,7 +112,14 @@ def _summarise(grouped: GroupedCells) -> _Snapshots:
     share, covariance = n_cells / n_cells.sum(), scatter / n_cells.sum()
     deviation = np.sqrt(covariance.diagonal() + share @ (mean - share @ mean) ** 2) + 1e-6
     covariance /= np.outer(deviation, deviation)
-    return _Snapshots(mean / deviation, covariance, n_cells, time_index, is_treated)
+    return _Snapshots(
+        mean / deviation,
+        covariance,
+        n_cells,
+        time_index,
+        is_treated,
+        deviation / np.hypot(deviation, share @ mean),
+    )
 
 
 def _regressions(

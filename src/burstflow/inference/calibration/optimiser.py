@@ -9,7 +9,8 @@ import optax
 from jaxtyping import Bool, Float, PRNGKeyArray
 
 from burstflow.arrays import Array
-from burstflow.inference.calibration.free_parameters import FreeParameters, declared
+from burstflow.inference.calibration.coexpression import dense_weights, sign_costs
+from burstflow.inference.calibration.free_parameters import FreeParameters, PriorCentre, declared
 from burstflow.inference.calibration.likelihood import misfit_and_noise, negative_log_likelihood
 from burstflow.inference.calibration.moments import Moments, PooledCovariance
 from burstflow.inference.calibration.observed import ObservedMoments
@@ -29,7 +30,7 @@ from burstflow.inference.calibration.whitening import (
     with_gradient,
 )
 from burstflow.inference.cardamom.regression import soft_threshold
-from burstflow.inference.priors import FORBIDDEN, EdgePrior
+from burstflow.inference.priors import FORBIDDEN
 from burstflow.inference.tuning import TUNING
 from burstflow.model.parameters import select
 
@@ -128,7 +129,7 @@ def optimise(run: Run, problem: Problem, n_steps: int, seed: int) -> Optimum:
         log_speed = moved.log_speed - moved.log_speed.clip(0, taken.log_speed * on_speed)
         network_pace = pace * TUNING.last_pace ** (index / n_steps)
         edges, mean_logit, whitening = _network_step(
-            free, gradient, whitening, index, network_pace, run, problem.centre.edges
+            free, gradient, whitening, index, network_pace, run, problem.centre
         )
         moved = replace(moved, edges=edges, mean_logit=mean_logit, log_speed=log_speed)
         is_averaged = index >= (1 - TUNING.averaged_share) * n_steps
@@ -204,10 +205,10 @@ def _network_step(
     index: Array,
     pace: Array,
     run: Run,
-    prior: EdgePrior,
+    centre: PriorCentre,
 ) -> tuple[Array, Array, Whitening]:
     """Give the next edges and mean logits. The latter are the weights of a constant first input."""
-    sizes = declared("step_size")
+    sizes, prior = declared("step_size"), centre.edges
     # A logit sums the steps of all its weights, so in a large network each must be smaller.
     step_size = sizes["edges"] * min(1, (TUNING.genes_at_full_step / free.edges.shape[-1]) ** 0.5)
     constant = sizes["mean_logit"] / step_size
@@ -220,6 +221,7 @@ def _network_step(
     # The multiplier of an edge that is at 0 has the sign that the edge would take.
     direction = jnp.where(free.edges == 0, whitening.dual[:, 1:], free.edges)
     costs = edge_costs(free.edges, direction) * prior.factors(free.edges, direction)
+    costs *= sign_costs(direction, dense_weights(free.coexpression_factor, centre.coexpression))
     costs *= jnp.where(run.steady, stimulus_costs(free.edges), 1)
     moved, whitening = proximal_step(
         joined(free.mean_logit / constant, free.edges),
