@@ -2,6 +2,7 @@ import typer
 
 from benchmarks.agreement import agreement
 from benchmarks.designs import designs
+from benchmarks.fates import clones, growth_signatures
 from benchmarks.features import features
 from benchmarks.fidelity import fidelity
 from benchmarks.honesty import null, repeatability
@@ -14,6 +15,7 @@ from benchmarks.paper.accuracy import nine_networks
 from benchmarks.paper.whole import PARTS, paper
 from benchmarks.renge import renge
 from benchmarks.report_size import report_size
+from benchmarks.rewiring import rewiring
 from benchmarks.scale import gpu, scale
 from benchmarks.signed import many_cells, signed, wrong_rates
 from benchmarks.speed import speed
@@ -43,7 +45,8 @@ predictions = (
     renge,
     verdicts,
 )
+lineages = clones, rewiring, growth_signatures
 costs = speed, features, kernels, scale, gpu, report_size
-for command in (paper, *PARTS, *networks, *predictions, *costs):
+for command in (paper, *PARTS, *networks, *lineages, *predictions, *costs):
     app.command()(command)
 app()

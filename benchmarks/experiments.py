@@ -22,18 +22,18 @@ class Case:
     ignored: dict[str, Any] = field(default_factory=dict)
 
 
-def _edges(model: bf.Model) -> pd.DataFrame:
+def edges_of(model: bf.Model) -> pd.DataFrame:
     return model.edges().query("score > 0")[["source", "target", "weight"]]
 
 
-def _rebuilt(model: bf.Model, edges: pd.DataFrame | None = None, **changes: Any) -> bf.Model:
+def rebuilt(model: bf.Model, edges: pd.DataFrame | None = None, **changes: Any) -> bf.Model:
     kinetics = model.kinetics().rename(columns={"d0": "mrna_decay", "d1": "protein_decay"})
     options = dict(kinetics.drop(columns="modes").items()) | {"times": _TIMES, "burn_in": 48}
-    table = _edges(model) if edges is None else edges
+    table = edges_of(model) if edges is None else edges
     return bf.from_weights(table, genes=model.genes, **options | changes)
 
 
-def _joined(parts: dict[str, ad.AnnData], column: str) -> ad.AnnData:
+def joined(parts: dict[str, ad.AnnData], column: str) -> ad.AnnData:
     return ad.concat(parts, label=column, merge="first", uns_merge="first", index_unique="-")
 
 
@@ -42,23 +42,23 @@ def samples(seed: int) -> Case:
     model, rng = bf.datasets.random_signed_network(_GENES, rng=seed), np.random.default_rng(seed)
     kinetics, parts = model.kinetics(), {}
     for name in "ABC":
-        own = _rebuilt(
+        own = rebuilt(
             model,
             basal=kinetics["basal"] + rng.normal(0, 1.5, _GENES),
             burst_size=kinetics["burst_size"] * rng.lognormal(0, 0.5, _GENES),
         )
         parts[name] = bf.datasets.time_course(own, n_cells=_CELLS // 2, rng=rng)
-    return Case(_joined(parts, "sample"), _edges(model), ignored={"sample_key": "none"})
+    return Case(joined(parts, "sample"), edges_of(model), ignored={"sample_key": "none"})
 
 
 def knock_outs(seed: int) -> Case:
     """Untreated cells, and after the first time cells with one of four knock-outs."""
     model, rng = bf.datasets.random_signed_network(_GENES, rng=seed), np.random.default_rng(seed)
-    regulators = np.setdiff1d(_edges(model)["source"], model.stimuli)
+    regulators = np.setdiff1d(edges_of(model)["source"], model.stimuli)
     parts = {"control": bf.datasets.time_course(model, n_cells=_CELLS // 2, rng=rng)}
     for gene in rng.choice(regulators, 4, replace=False):
         parts[gene] = bf.datasets.time_course(model, _TIMES[1:], _CELLS // 4, rng=rng, ko=gene)
-    return Case(_joined(parts, "ko"), _edges(model), ignored={"ko_key": "none"})
+    return Case(joined(parts, "ko"), edges_of(model), ignored={"ko_key": "none"})
 
 
 def stimuli(seed: int) -> Case:
@@ -67,11 +67,11 @@ def stimuli(seed: int) -> Case:
     Only edges between genes are judged, since a fit that ignores the schedule has other stimuli.
     """
     model, rng = bf.datasets.random_tree(_GENES, rng=seed), np.random.default_rng(seed)
-    edges = _edges(model).replace("stimulus", "dox")
+    edges = edges_of(model).replace("stimulus", "dox")
     edges.loc[rng.choice(edges.index[edges["source"] != "dox"], 3, replace=False), "source"] = (
         "serum"
     )
-    model = _rebuilt(model, edges, stimuli={"dox": {0: 1, 36: 0}, "serum": {36: 1}}, burn_in=5)
+    model = rebuilt(model, edges, stimuli={"dox": {0: 1, 36: 0}, "serum": {36: 1}}, burn_in=5)
     schedule = pd.DataFrame({"time": [0, 36], "dox": [1, 0], "serum": [0, 1]})
     data = bf.datasets.time_course(model, n_cells=_CELLS, rng=rng)
     return Case(data, edges[edges["source"].isin(model.genes)], stated={"stimulus": schedule})
@@ -82,7 +82,7 @@ def _beside_switches(
 ) -> bf.Model:
     """A switch activates itself, and has long been on in about half of the cells."""
     loops = pd.DataFrame({"source": switches, "target": switches, "weight": 7.6})
-    edges = pd.concat([_edges(model), loops, more])
+    edges = pd.concat([edges_of(model), loops, more])
     genes = np.unique(edges["target"])
     return bf.from_weights(
         edges,
@@ -101,10 +101,10 @@ def _beside_switches(
 def growth(seed: int) -> Case:
     """The branching network BN8, in which the cells of one branch die."""
     branching = bf.datasets.benchmark_network("BN8")
-    model = _rebuilt(branching, growth={"g2": -0.04, "g4": -0.04}, burn_in=5)
+    model = rebuilt(branching, growth={"g2": -0.04, "g4": -0.04}, burn_in=5)
     # A part of a larger population, so that few of the cells are siblings.
     crowd = bf.datasets.time_course(model, n_cells=4 * _CELLS, rng=seed)
-    return Case(crowd[::4].copy(), _edges(model), ignored={"growth_key": "none"})
+    return Case(crowd[::4].copy(), edges_of(model), ignored={"growth_key": "none"})
 
 
 def modes(seed: int) -> Case:
@@ -128,12 +128,12 @@ def modes(seed: int) -> Case:
         burst_size=np.where(is_graded, 5, 50),
     )
     data = bf.datasets.time_course(model, n_cells=_CELLS, rng=rng)
-    return Case(data, _edges(model), ignored={"max_modes": 2})
+    return Case(data, edges_of(model), ignored={"max_modes": 2})
 
 
 def _with_prior(seed: int, true_share: float) -> Case:
     model, rng = bf.datasets.random_signed_network(_GENES, rng=seed), np.random.default_rng(seed)
-    data, truth = bf.datasets.time_course(model, n_cells=_CELLS, rng=rng), _edges(model)
+    data, truth = bf.datasets.time_course(model, n_cells=_CELLS, rng=rng), edges_of(model)
     pairs = model.edges().query("source != target and source != 'stimulus'")
     right = pairs.query("weight != 0").sample(frac=true_share, random_state=seed)
     guessed = pairs.drop(right.index).sample(len(truth) - len(right), random_state=seed)

@@ -187,6 +187,13 @@ class ReadOptions(TypedDict, total=False):
             "a vehicle such as DMSO, if a column such as condition has one beside one other arm",
         ),
     ]
+    network_key: Annotated[
+        str | None,
+        ReadOption("COLUMN", "The column of obs with conditions that each get their own network."),
+    ]
+    clone_key: Annotated[
+        str | None, _column("lineage barcodes", "clone", "clone_id", "lineage_barcode")
+    ]
     ko_key: Annotated[
         str | None, _column("knocked-out genes", "ko", "knockout", "ko_gene", "gene_ko")
     ]

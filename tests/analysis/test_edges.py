@@ -36,7 +36,7 @@ def test_confidence_follows_from_the_probability(fitted, paper_fit, course):
 def test_probability_rises_with_the_score_and_falls_with_rivals_and_doubt():
     def of_first_edge(score, rival=0.0, self_edge=0.0, unsettled=False):
         scores = np.array([[score, 0], [self_edge, 0], [rival, 0]])
-        return edge_probabilities(scores, np.full(scores.shape, unsettled))[0, 0]
+        return edge_probabilities(scores, np.ones(scores.shape), unsettled)[0, 0]
 
     assert of_first_edge(0) < 0.02 < of_first_edge(0.5) < of_first_edge(2) < of_first_edge(8) < 1
     assert of_first_edge(2, rival=8) < of_first_edge(2) == of_first_edge(2, self_edge=8)

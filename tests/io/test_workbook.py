@@ -112,12 +112,17 @@ def test_what_cannot_be_honoured_is_refused_by_name_or_left_out(project, sheet, 
         read(folder, ignore_sheet="times")
 
 
-@pytest.mark.parametrize("column", ["lineage", "network_condition"])
-def test_a_column_that_cannot_be_honoured_is_refused(project, cells, column):
-    cells.obs[column] = ["a", "b", ""] * 20
-    with pytest.raises(bf.InputError, match=f"--ignore-column {column}"):
-        read(folder := project())
-    assert len(read(folder, ignore_column=column).cells) == 60
+def test_their_lineages_and_network_conditions_are_our_options(project, cells):
+    cells.obs["lineage"], cells.obs["network_condition"] = (
+        ["a", "b", ""] * 20,
+        cells.obs["dataset_id"],
+    )
+    options = {"clone_key": "lineage", "network_key": "network_condition", "time_unit": "h"}
+    assert_same(course := read(folder := project()), read(cells, **options))
+    assert set(course.design.networks) == {"wt", "mutant"}
+    assert set(course.cells.clone) == {-1, 1, 2}
+    plain = read(folder, ignore_column=["lineage", "network_condition"])
+    assert (plain.design.networks, plain.cells.clone) == ((), None)
 
 
 def test_held_out_samples_test_cells_and_later_times_are_not_fitted(project, cells):

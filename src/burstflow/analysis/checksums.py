@@ -16,9 +16,9 @@ def fit_checksum(course: TimeCourse, settings: Settings) -> str:
     """Cover all that the user chooses about a fit, apart from its seed."""
     cells, design = course.cells, course.design
     counts = course.genes, course.counts, course.clock.measured_hours[course.time_index]
-    columns = cells.sample, cells.treatment, cells.depth, cells.growth_rate
+    columns = cells.sample, cells.treatment, cells.depth, cells.growth_rate, cells.clone
     rates = course.mrna_decay, course.protein_decay
-    treatment = design.treatments, astuple(design.stimuli), design.start_state
+    treatment = design.treatments, astuple(design.stimuli), design.start_state, design.networks
     prior = design.prior and astuple(design.prior), design.regulators, design.regulator_rule
     method = settings.calibration is not None, settings.most_modes
     return _checksum(jax.tree.leaves([counts, columns, rates, treatment, prior, method]))

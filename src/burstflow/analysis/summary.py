@@ -16,6 +16,7 @@ from burstflow.analysis.network.regulators import (
     notable_edges,
     unknown_sources,
 )
+from burstflow.analysis.network.rewiring import rewiring_table
 from burstflow.analysis.validation.drift import describe_start
 from burstflow.analysis.validation.quality import FitQuality
 from burstflow.analysis.validation.verdict import COARSE_STEPS
@@ -40,6 +41,8 @@ def summarise(
         "Network": [describe_regulator_rule(fit), *_network_lines(edges)],
         "Distance from simulation to data": _quality_lines(quality),
     }
+    if len(system.networks) > 1:
+        sections["Differences between conditions"] = _rewiring_lines(rewiring_table(system))
     if drift is not None:
         sections["Control with no stimulus"] = [drift]
     return "\n".join("\n  ".join([title, *lines]) for title, lines in sections.items())
@@ -113,6 +116,15 @@ def _network_lines(edges: pd.DataFrame) -> list[str]:
     return lines + describe_unknown(unknown_sources(edges), non_regulators(edges))
 
 
+def _rewiring_lines(table: pd.DataFrame) -> list[str]:
+    confident = table[table["confident"]]
+    return [f"{counted(len(confident), 'confident difference')}."] + [
+        f"{row.source} to {row.target}: {row.weight:+.1f} in {row.condition}, and "
+        f"{row.reference_weight:+.1f} in {row.reference}; probability {row.probability:.2f}"
+        for row in confident.head(_EDGES_SHOWN).itertuples()
+    ]
+
+
 def _best_edges(edges: pd.DataFrame) -> pd.DataFrame:
     notable = between_genes(notable_edges(edges))
     return notable.sort_values("score", ascending=False, kind="stable").head(_EDGES_SHOWN)
@@ -177,6 +189,8 @@ def design_facts(system: System) -> list[str]:
     facts, names = [], [sample.name for sample in system.samples]
     if len(names) > 1:
         facts.append(f"Samples: {listing(names)}. Predictions are for the first by default.")
+    if system.networks:
+        facts.append(f"Each of these conditions has its own network: {listing(system.networks)}.")
     n_modes = count_modes(system.parameters.kinetics.levels[0])
     if graded := [f"{gene} ({n})" for gene, n in zip(system.genes, n_modes, strict=True) if n > 2]:
         facts.append(f"Genes with more than two modes: {listing(graded)}.")

@@ -17,6 +17,7 @@ from burstflow.analysis.cells.fates import couplings_by_gap, fate_probabilities,
 from burstflow.analysis.cells.simulation import check_request, replay_experiment
 from burstflow.analysis.network.edges import edge_table, target_edge_table
 from burstflow.analysis.network.regulators import non_regulators
+from burstflow.analysis.network.rewiring import rewiring_table
 from burstflow.analysis.perturbation.interventions import Intervention
 from burstflow.analysis.perturbation.reference import Reference, fitted_reference
 from burstflow.analysis.summary import Overview, overview, summarise
@@ -30,7 +31,7 @@ from burstflow.errors import InputError
 from burstflow.inference.record import Convergence, Fit, OutsideGenes
 from burstflow.io.model_file.container import pack_model
 from burstflow.model.conditions import Kind
-from burstflow.names import listing, locate
+from burstflow.names import listing
 from burstflow.progress import Progress
 
 
@@ -81,6 +82,18 @@ class FittedModel(Model):
             in_prior: Whether the prior network lists the edge. Only with a prior.
         """
         return self._edges.copy()
+
+    def rewiring(self) -> pd.DataFrame:
+        """List how each edge differs between the conditions of `network_key`, in order of score.
+
+        Columns:
+            source, target: The edge.
+            condition, reference: The two conditions. The reference is that of the first sample.
+            weight, reference_weight, difference: The weight in each, and the first less the second.
+            lower, upper: A 90% interval for the difference.
+            score, stability, probability, confident: As in `edges`, but of the difference.
+        """
+        return rewiring_table(self.system)
 
     def target_edges(self) -> pd.DataFrame:
         """List the regulators of the measured genes outside the network, in order of score."""
@@ -165,7 +178,7 @@ class FittedModel(Model):
 
     @cached_property
     def _edges(self) -> pd.DataFrame:
-        return edge_table(self.system, self.fit)
+        return edge_table(self._system_of(None), self.fit)
 
     @property
     def _outside_genes(self) -> OutsideGenes | None:
@@ -185,7 +198,7 @@ class FittedModel(Model):
         course = self.fit.course
         if sample is None:
             return np.ones(len(course.cells), bool)
-        index = locate(sample, self.samples, "sample")
+        index = self._index_of(sample)
         cells = next(cells for own, _, cells in each_group(course.cells) if own == index)
         chosen = np.isin(np.arange(len(course.cells)), with_start(course, cells))
         return course.cells.to_user_order(chosen)

@@ -9,7 +9,8 @@ import anndata as ad
 import pandas as pd
 
 from burstflow.analysis.checksums import fit_checksum
-from burstflow.analysis.validation.folds import Fold, HoldOut, plan_folds
+from burstflow.analysis.validation.clones import CloneFold, score_clones
+from burstflow.analysis.validation.folds import AnyFold, HoldOut, plan_folds
 from burstflow.analysis.validation.result import Validation, join_folds
 from burstflow.analysis.validation.scoring import Thinning, even_thinning, score_fold
 from burstflow.analysis.validation.treatments import TreatmentFold, score_treatment
@@ -99,8 +100,8 @@ def validate(
     Args:
         data: The counts, as for `fit`.
         hold_out: `"times"` leaves out some cells, and then each inner time. `"treatments"` and
-            `"samples"` leave out each of those in turn. `"auto"` is times, and also treatments if
-            the data have any that can be tested.
+            `"samples"` leave out each of those in turn. `"clones"` hides half of the lineage
+            barcodes. `"auto"` is times, and also any treatments and clones that can be tested.
         calibrate: False validates the paper's method alone.
         max_modes: The most levels of activity that a gene may have.
         rng: A seed or a NumPy generator.
@@ -126,10 +127,12 @@ def validate(
     return join_folds(tables, fit_checksum(whole, settings))
 
 
-def run_fold(fold: Fold | TreatmentFold, settings: Settings, thinning: Thinning) -> pd.DataFrame:
+def run_fold(fold: AnyFold, settings: Settings, thinning: Thinning) -> pd.DataFrame:
     """Refit and score one fold. This is pure, so folds may run anywhere and in any order."""
     if isinstance(fold, TreatmentFold):
         return score_treatment(fold, fit_system(fold.training, settings))
+    if isinstance(fold, CloneFold):
+        return score_clones(fold, fit_course(fold.training, settings)[1])
     variants = {"model": settings, "no_edges": replace(settings, gene_edges=False)}
     systems = {name: fit_system(fold.training, own) for name, own in variants.items()}
     return score_fold(fold, systems, thinning)

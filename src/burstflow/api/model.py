@@ -1,10 +1,10 @@
 """A model that can be read, simulated, perturbed and saved, whether fitted or built by hand."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Unpack, get_args
+from typing import Self, Unpack, get_args
 
 import anndata as ad
 import numpy as np
@@ -54,6 +54,7 @@ class Model:
     """
 
     system: System
+    default_sample: int = field(default=0, kw_only=True)
 
     @property
     def genes(self) -> list[str]:
@@ -79,6 +80,14 @@ class Model:
     def stimuli(self) -> list[str]:
         """The names of the stimuli."""
         return list(self.system.stimuli)
+
+    def for_sample(self, sample: str) -> Self:
+        """Give the same model, whose edges, predictions, figures and report are for this sample.
+
+        Args:
+            sample: A sample's name, or that of a condition which has its own network.
+        """
+        return replace(self, default_sample=self._index_of(sample))
 
     def edges(self) -> pd.DataFrame:
         """List every directed pair by `score`, with its `source`, `target` and signed `weight`."""
@@ -257,9 +266,14 @@ class Model:
         return frozenset()
 
     def _system_of(self, sample: str | None) -> System:
-        return self.system.for_sample(
-            0 if sample is None else locate(sample, self.samples, "sample")
-        )
+        return self.system.for_sample(self._index_of(sample))
+
+    def _index_of(self, sample: str | None) -> int:
+        if sample is None:
+            return self.default_sample
+        if sample not in self.samples and sample in self.system.networks:
+            return self.system.networks[sample]
+        return locate(sample, self.samples, "sample")
 
     @cached_property
     def reference(self) -> Reference:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 FIT_FILES = ("model.h5ad", "edges.csv", "network_genes.csv")
 _CONDITION_FILES = ("conditions_genes.csv", "conditions_fates.csv")
+_REWIRING = "rewiring.csv"
 VALIDATION_FILE = "validation.csv"
 _REPORT = "report.html"
 
@@ -34,10 +35,12 @@ def fit(
     **options: Any,
 ) -> None:
     """Fit a time course, and write model.h5ad, edges.csv and network_genes.csv."""
-    from burstflow.io.outputs import claimed, write_outputs
+    from burstflow.io.outputs import claimed, csv_writer, write_outputs
 
     # A project folder may list conditions to predict.
-    names = FIT_FILES + _CONDITION_FILES if data.is_dir() else FIT_FILES
+    names = [*FIT_FILES, *(_CONDITION_FILES if data.is_dir() else ())]
+    if data.is_dir() or options.get("network_key"):
+        names.append(_REWIRING)
     paths, inputs = [out / name for name in names], input_files(data, options)
     with claimed(paths, overwrite, inputs), checkpoint_in(out, "fit") as checkpoint:
         model = bf.fit(
@@ -51,6 +54,8 @@ def fit(
             **options,
         )
         writers = _fit_writers(model, out) | _condition_writers(model, seed, out)
+        if len(model.system.networks) > 1:
+            writers[out / _REWIRING] = csv_writer(model.rewiring())
         write_outputs(writers, overwrite)
     print(f"Wrote {', '.join(path.name for path in writers)} in {out}", flush=True)
     print(model.summary(progress=progress_display()))
@@ -94,8 +99,8 @@ def validate(
     hold_out: Annotated[
         str,
         Option(
-            help="What to leave out and predict. auto is times, and any treatments.",
-            metavar="auto|times|treatments|samples",
+            help="What to leave out and predict. auto is times, and any treatments and clones.",
+            metavar="auto|times|treatments|samples|clones",
         ),
     ] = "auto",
     calibrate: arg.Calibrate = True,

@@ -10,6 +10,10 @@ from burstflow import defaults
 from burstflow.cli import arguments as arg
 from burstflow.cli.process import progress_display
 
+_Shown = Annotated[
+    str | None, Option(help="The sample or condition to show.", show_default="the first")
+]
+
 
 def export(
     model: arg.ModelFile,
@@ -18,6 +22,7 @@ def export(
         str | None,
         Option(help="The format.", metavar="beeline|graphml", show_default="by the file's name"),
     ] = None,
+    sample: _Shown = None,
     confident: Annotated[bool, Option("--confident", help="Only the confident edges.")] = False,
     overwrite: arg.Overwrite = False,
 ) -> None:
@@ -27,7 +32,7 @@ def export(
 
     check_outputs([out], overwrite, inputs=[model])
     loaded = bf.load(model)
-    edges = loaded.edges()
+    edges = (loaded if sample is None else loaded.for_sample(sample)).edges()
     if confident and (edges := edges[edges["confident"]]).empty:
         reason = "" if has_confidence(edges) else ", since it has no calibrated ensemble"
         raise bf.InputError(f"No edge of {model} is confident{reason}. Leave out --confident.")
@@ -49,6 +54,7 @@ def report(
         Path | None,
         Option(help="A screen.csv.", show_default="an approximate screen of the top regulators"),
     ] = None,
+    sample: _Shown = None,
     target: Annotated[
         str | None,
         Option(help="A cell type for the suggestions to aim at.", show_default="any change"),
@@ -66,6 +72,7 @@ def report(
         validation=validation,
         perturbations=perturbation or [],
         screen=screen,
+        sample=sample,
         target=target,
         n_suggestions=suggestions,
         overwrite=overwrite,

@@ -70,6 +70,11 @@ class CellTable:
         return self.columns.get("growth_rate")
 
     @property
+    def clone(self) -> Int[np.ndarray, " cells"] | None:
+        """Each cell's index among the lineage barcodes, which is -1 for a cell without one."""
+        return self.columns.get("clone")
+
+    @property
     def group(self) -> Int[np.ndarray, " cells"]:
         """A number for each pair of sample and treatment, which sorts by sample first."""
         return self.sample.astype(np.int64) * _TREATMENT_SLOTS + self.treatment

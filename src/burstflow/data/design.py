@@ -51,6 +51,8 @@ class Design:
 
     samples: tuple[str, ...]
     """The samples' names. Predictions are for the first by default."""
+    networks: tuple[str, ...]
+    """Each sample's condition, if those have their own networks. The first is the reference."""
     treatments: Int[np.ndarray, "treatments genes"]
     """Indices into `TREATMENT_KINDS`, which hold from the first time on. Row 0 is no treatment."""
     requested: Int[np.ndarray, "conditions genes"]

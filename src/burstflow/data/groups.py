@@ -12,6 +12,8 @@ from burstflow.data.course import TimeCourse, spans_of
 from burstflow.data.design import treated_protocol
 from burstflow.model.conditions import Protocol
 
+_FEWEST_BORROWED = 1024
+
 
 @dataclass(frozen=True)
 class CellGroup:
@@ -111,19 +113,34 @@ def each_group(cells: CellTable) -> Iterator[tuple[int, int, Int[np.ndarray, " c
 
 def with_start(course: TimeCourse, own: Int[np.ndarray, " cells"]) -> Int[np.ndarray, " cells"]:
     """Return a group's cells. If it has none at the first time, prepend those it starts from."""
+    first, samples = course.spans[0], _pool_of(course, own)
+    pool = np.isin(course.cells.sample[first], samples) & (course.cells.treatment[first] == 0)
+    return np.concatenate([np.flatnonzero(pool), own])
+
+
+def _pool_of(course: TimeCourse, own: Int[np.ndarray, " cells"]) -> list[int]:
+    """List the samples whose first untreated cells a group borrows: its own, or else all."""
     if course.time_index[own[0]] == 0:
-        return own
-    pool = (course.time_index == 0) & (course.cells.treatment == 0)
-    same_sample = pool & (course.cells.sample == course.cells.sample[own[0]])
-    return np.concatenate([np.flatnonzero(same_sample if same_sample.any() else pool), own])
+        return []
+    first, sample = course.spans[0], int(course.cells.sample[own[0]])
+    samples = np.unique(course.cells.sample[first][course.cells.treatment[first] == 0]).tolist()
+    return [sample] if sample in samples else samples
 
 
 def group_cells(course: TimeCourse) -> GroupedCells:
     """Split a time course into its groups."""
     design, hours = course.design, course.clock.measured_hours
 
-    def group(sample: int, treatment: int, own: np.ndarray) -> CellGroup:
-        index = with_start(course, own)
+    found = list(each_group(course.cells))
+    pools = [_pool_of(course, own) for *_, own in found]
+
+    def group(position: int) -> CellGroup:
+        (sample, treatment, own), pool = found[position], pools[position]
+        sharing = [at for at, other in enumerate(pools) if other == pool]
+        start = with_start(course, own)[: -len(own)]
+        # Groups that borrow many cells take turns, so that each is used but none is copied often.
+        stride = np.clip(len(start) // _FEWEST_BORROWED, 1, len(sharing))
+        index = np.append(start[sharing.index(position) % stride :: stride], own)
         time_index, sizes = np.unique(course.time_index[index], return_counts=True)
         return CellGroup(
             counts=course.counts[index].T,
@@ -136,7 +153,7 @@ def group_cells(course: TimeCourse) -> GroupedCells:
             borrowed=len(index) > len(own),
         )
 
-    return GroupedCells(hours, tuple(group(*found) for found in each_group(course.cells)))
+    return GroupedCells(hours, tuple(map(group, range(len(found)))))
 
 
 def hold_out(

@@ -53,6 +53,7 @@ class RawData:
     """The measured genes in the user's list of regulators. It is empty under the other rules."""
 
     samples: tuple[str, ...]
+    networks: tuple[str, ...]
     schedule: StimulusSchedule
     stimulus_targets: Bool[np.ndarray, "stimuli genes"] | None
     growth_signatures: GrowthSignatures | None

@@ -39,7 +39,8 @@ def with_group(
     if group.sample == len(system.samples):
         same_sample = [other for other in grouped.groups if other.sample == group.sample]
         name, depths = course.design.samples[group.sample], _depths(same_sample, grouped.times)
-        samples.append(Sample(name, protocol, depths, effects))
+        network = course.design.networks[group.sample] if course.design.networks else ""
+        samples.append(Sample(name, protocol, depths, effects, network))
     if treatment := int(group.cells.treatment[-1]):
         name, depths = course.group_name(group.sample, treatment), _depths([group], grouped.times)
         treated.append(Sample(name, protocol, depths, _with_fewer_cells(effects)))

@@ -10,7 +10,7 @@ from scipy import sparse
 from burstflow.arrays import Array
 from burstflow.data.course import TimeCourse
 from burstflow.data.groups import CellGroup
-from burstflow.inference.transport.blocks import Links
+from burstflow.inference.transport.blocks import Links, joined_links
 
 # A cell of the first time may start several groups. Its descendants are those in its own group, or
 # else those in untreated groups. Its links to the other groups are scaled down by these factors and
@@ -80,12 +80,8 @@ def join_groups(groups: Sequence[TracedGroup]) -> HiddenState:
         for whole, part in zip(states, vars(group.states).values(), strict=True):
             whole[..., group.index] = part
     links = [link for group in groups for link in group.links]
-    entries = [(link.probability, link.source, link.target) for link in links]
-    probability, source, target = map(np.concatenate, zip(*entries, strict=True))
-    probability /= np.bincount(source, probability)[source]
-    coupling = sparse.csr_array((probability, (source, target)), shape=(n_cells, n_cells))
     converged = float(np.mean([link.converged for link in links]))
-    return HiddenState(protein, activity, mode, depth, coupling, converged)
+    return HiddenState(protein, activity, mode, depth, joined_links(links, n_cells), converged)
 
 
 def with_hidden_depth(

@@ -10,6 +10,7 @@ import numpy as np
 from burstflow.arrays import single_precision
 from burstflow.data.course import OtherGenes, TimeCourse
 from burstflow.data.groups import GroupedCells, group_cells, hold_out
+from burstflow.errors import InputError
 from burstflow.inference.assembly import empty_system, with_group, with_typical_sources
 from burstflow.inference.calibration.coexpression import coexpression_patterns
 from burstflow.inference.calibration.effective_cells import observe_up_to
@@ -112,6 +113,11 @@ def _estimate(
 def _by_the_paper(
     course: TimeCourse, settings: Settings, progress: Progress, trace: bool
 ) -> _Estimate:
+    if course.design.networks:
+        raise InputError(
+            "A network for each condition needs calibration. Leave out --no-calibrate, or give "
+            "--network-key none (network_key=)."
+        )
     rng, grouped = np.random.default_rng(settings.seed), group_cells(course)
     priors = priors_of(course, settings)
     padded = sample_padded(grouped, _LOOP_CELLS, rng)

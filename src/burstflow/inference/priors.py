@@ -3,7 +3,7 @@
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from burstflow.arrays import Array
 from burstflow.data.course import TimeCourse
@@ -49,6 +49,8 @@ class Priors(eqx.Module):
     rates_are_stated: bool
     """Whether the user gave any decay rates. The defaults are no evidence of the time scale."""
     edges: EdgePrior
+    condition_of: Bool[Array, "samples conditions"]
+    """Each sample's condition, with the reference first. With one network, all share one."""
 
 
 def priors_of(course: TimeCourse, settings: Settings) -> Priors:
@@ -63,7 +65,9 @@ def priors_of(course: TimeCourse, settings: Settings) -> Priors:
     edges = EdgePrior(cost.astype(np.float32), strength.astype(np.float32), sign.astype(np.int8))
     rates = np.stack([course.mrna_decay, course.protein_decay], axis=1)
     are_stated = not np.allclose(rates, [DEFAULT_MRNA_DECAY, DEFAULT_PROTEIN_DECAY])
-    return Priors(course.mrna_decay, course.protein_decay, are_stated, edges)
+    networks = design.networks or ("",) * len(design.samples)
+    condition_of = np.array(networks)[:, None] == np.array([*dict.fromkeys(networks)])
+    return Priors(course.mrna_decay, course.protein_decay, are_stated, edges, condition_of)
 
 
 def _gene_costs(design: Design, settings: Settings) -> Float[np.ndarray, " genes"]:

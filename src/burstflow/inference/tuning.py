@@ -53,6 +53,16 @@ class Tuning:
     unlisted_share: float = _tuned(0.4, _DESIGNS)
     """This share of the discount, on the log scale, is charged to the unlisted edges instead."""
 
+    # Clones, and a network for each condition
+    barcode_error: float = _tuned(0.05, _DESIGNS)
+    """The prior probability that a cell's barcode is not that of its clone."""
+    clone_weight: float = _tuned(2.5, _DESIGNS)
+    """The weight of the covariance between relatives in the likelihood."""
+    rewiring_cost: float = _tuned(2.2, _DESIGNS)
+    """The L1 weight of a difference between two conditions, over that of an edge."""
+    rewiring_concavity: float = _tuned(1.0, _DESIGNS)
+    """That weight is divided by `1 + concavity |difference|`, since changes are few and large."""
+
     # Calibration's likelihood
     saturation: float = _tuned(2.5, _NETWORKS)
     """A count's feature is `(1 - l)^X`, and `l` is this over the gene's mean count when active."""

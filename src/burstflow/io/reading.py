@@ -143,6 +143,7 @@ def _read_project(project: Project, given: dict[str, str]) -> RawData:
         cells=table,
         time_unit=cells.time_unit,
         samples=cells.samples,
+        networks=cells.networks,
         schedule=schedule,
         stimulus_targets=targets,
         growth_signatures=signatures,

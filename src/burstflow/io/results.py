@@ -7,6 +7,7 @@ import pandas as pd
 from burstflow.analysis.network.regulators import non_regulators, unknown_sources
 from burstflow.analysis.perturbation.interventions import background_of
 from burstflow.analysis.perturbation.prediction import Perturbation
+from burstflow.analysis.validation.clones import FATE_ERROR
 from burstflow.analysis.validation.distances import ENERGY
 from burstflow.analysis.validation.result import Validation
 from burstflow.analysis.validation.scoring import NUMERIC_COLUMNS, OTHER_SAMPLES
@@ -96,7 +97,7 @@ def read_validation(location: Location) -> Validation:
             needed |= {OTHER_SAMPLES}
         if missing := {*needed, *NUMERIC_COLUMNS} - set(table.columns):
             raise ValueError(f"it lacks the columns {listing(sorted(missing))}")
-        if not measures & {ENERGY, CORRELATION}:
+        if not measures & {ENERGY, CORRELATION, FATE_ERROR}:
             raise ValueError("it has neither energy distances nor correlations")
     except (OSError, ValueError) as error:
         raise InputError(

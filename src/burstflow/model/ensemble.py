@@ -1,5 +1,6 @@
 """The members of an ensemble: their parameters, starting cells and sequencing depth."""
 
+from dataclasses import replace
 from types import ModuleType
 
 import equinox as eqx
@@ -10,7 +11,7 @@ from jaxtyping import Float
 from scipy.special import ndtri
 
 from burstflow.arrays import Array
-from burstflow.model.parameters import CellState, Parameters
+from burstflow.model.parameters import CellState, Network, Parameters
 
 # Normal scores are clipped here, because more extreme cells are too rare to have been fitted.
 _LARGEST_SCORE = 3.0
@@ -66,11 +67,17 @@ class SampleEffects(eqx.Module):
     """A further factor on each gene's counts, for the library of each measured time."""
     loadings: Float[Array, "*members factors genes"]
     """The effect of each of a cell's hidden factors on the log of each gene's count."""
+    weight_change: Float[Array, "*members layers sources genes"] | None = None
+    """The sample's difference from the shared weights, if conditions have their own networks."""
 
     def under(self, parameters: Parameters) -> Member:
         """Combine these effects with the shared parameters. The batch effect scales burst sizes."""
         burst_size = parameters.kinetics.burst_size * self.batch_factor
         scaled = eqx.tree_at(lambda p: p.kinetics.burst_size, parameters, burst_size)
+        if self.weight_change is not None:
+            edges, n_genes = scaled.network.edges + self.weight_change, burst_size.shape[-1]
+            parts = edges[..., -n_genes:, :], edges[..., :-n_genes, :]
+            scaled = replace(scaled, network=Network(*parts, scaled.network.basal))
         return Member(scaled, self.start, self.hidden_depth, self.library_factor, self.loadings)
 
 

@@ -52,6 +52,8 @@ class Sample:
     """The quantiles of the measured depths at each of the clock's times."""
     effects: SampleEffects
     """The sample's effects in every member of the ensemble."""
+    network: str = ""
+    """The sample's condition, if conditions have networks of their own."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,12 @@ class System:
 
     def for_sample(self, index: int) -> System:
         return replace(self, samples=(self.samples[index],))
+
+    @property
+    def networks(self) -> dict[str, int]:
+        """The first sample of each condition that has a network of its own, the reference first."""
+        names = [sample.network for sample in self.samples]
+        return {name: names.index(name) for name in names if name}
 
     @cached_property
     def ensemble(self) -> Ensemble:

@@ -80,6 +80,7 @@ def _without_empty_samples(raw: RawData) -> RawData:
         raw,
         cells=raw.cells.assign(sample=sample.astype(np.int32)),
         samples=tuple(raw.samples[index] for index in present),
+        networks=tuple(raw.networks[index] for index in present if raw.networks),
         schedule=replace(raw.schedule, levels=raw.schedule.levels[present]),
     )
 
@@ -176,6 +177,7 @@ def _assemble(
     regulators, regulator_rule, regulator_note = mark_regulators(raw, genes)
     design = Design(
         samples=raw.samples,
+        networks=raw.networks,
         treatments=treatment_table(raw.treatments, genes),
         requested=treatment_table(raw.requested, genes),
         requested_remaining=raw.requested_remaining[:, genes],

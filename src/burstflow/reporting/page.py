@@ -48,6 +48,8 @@ def render_page(findings: Findings, progress: Progress) -> str:
         links=between_genes(findings.edges),
         regulator_rule=describe_regulator_rule(model.fit),
         small_edges=describe_small_edges(model.edges()),
+        condition=model.system.samples[model.default_sample].network,
+        rewiring=model.rewiring().query("confident") if len(model.system.networks) > 1 else None,
         why_unknown=describe_unknown(findings.unknown, findings.non_regulators),
         drivers=driver_claims(findings),
         predictions=[(prediction_claim(findings, result), result) for result in predictions],

@@ -27,7 +27,7 @@ def approximate_screen(
     model: FittedModel, genes: Sequence[str], target: str | None, seed: int
 ) -> pd.DataFrame:
     """Rank these genes' perturbations as `model.screen` does, but with no intervals."""
-    system, reference = model.system, model.reference
+    system, reference = model.system.for_sample(model.default_sample), model.reference
     classifier, time = reference.classifier, model.times[-1]
     measure = EffectMeasure(classifier, None if target is None else classifier.types.index(target))
     wild, counts_under = approximate_runs(system, system.clock.hours([time])[0], seed)

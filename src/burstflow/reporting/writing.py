@@ -28,6 +28,7 @@ def report(
     validation: Validation | Location | None = None,
     perturbations: Perturbation | Location | Iterable[Perturbation | Location] = (),
     screen: pd.DataFrame | Location | None = None,
+    sample: str | None = None,
     target: str | None = None,
     n_suggestions: int = defaults.SUGGESTIONS,
     overwrite: bool = False,
@@ -43,6 +44,7 @@ def report(
         perturbations: What `perturb` returned, or the folders that it wrote.
         screen: What `screen` returned or wrote. By default, suggestions come from an approximate
             screen of the top regulators.
+        sample: The sample, or the condition, whose network and predictions are shown.
         target: A cell type for that screen to aim at.
         n_suggestions: How many of the best conditions to predict in full.
     """
@@ -53,6 +55,7 @@ def report(
     folder = Path(model).expanduser().parent if isinstance(model, str | PathLike) else None
     check_outputs([out], overwrite, files_among(model, folder, validation, screen, *perturbations))
     fitted = fitted_model(load(model) if isinstance(model, str | PathLike) else model, "A report")
+    fitted = fitted if sample is None else fitted.for_sample(sample)
     given = check_given(fitted, folder, validation, perturbations, screen, target, n_suggestions)
     with reporting(progress) as show:
         page = render_page(gather_findings(fitted, given, seed, show), show)

@@ -17,8 +17,6 @@ from burstflow.model.system import System
 from burstflow.model.targets import Targets
 from burstflow.statistics import correlations
 
-# An edge is settled when it is in this share of the members.
-_SETTLED_STABILITY = 0.9
 # The ensemble prefers one of two sources when it leads by this many standard deviations.
 _SETTLED_DEVIATIONS = 3.0
 # Sources whose proteins correlate above the first value are alternatives unless the ensemble
@@ -43,7 +41,7 @@ def edge_table(system: System, fit: Fit | None = None) -> pd.DataFrame:
     weight, strength = weights.mean(axis=0), strengths.mean(axis=0)
     columns = {"weight": weight, "score": strength, "confident": np.zeros(weight.shape, bool)}
     if len(weights) > 1:
-        columns |= _uncertainty(weights, strengths)
+        columns |= uncertainty(weights, strengths)
     # The prior has acted in the fit already, so the probability rests on the score without it.
     evidence, doubted = columns["score"], np.zeros(weight.shape, bool)
     if fit is not None:
@@ -65,10 +63,15 @@ def edge_table(system: System, fit: Fit | None = None) -> pd.DataFrame:
             columns["unknown"] = unknown | columns["non_regulator"]
         doubted = columns["unknown"] | outweighed
     if "stability" in columns:
-        unsettled = doubted | (columns["stability"] < _SETTLED_STABILITY)
-        columns["probability"] = edge_probabilities(evidence, unsettled)
+        columns["probability"] = edge_probabilities(evidence, columns["stability"], doubted)
         columns["confident"] = columns["probability"] >= CONFIDENT_PROBABILITY
-    pairs = pd.MultiIndex.from_product([sources, system.genes], names=["source", "target"])
+    return pair_table(system, columns)
+
+
+def pair_table(system: System, columns: dict[str, np.ndarray]) -> pd.DataFrame:
+    """Turn matrices of sources by targets into a row for each pair, in order of `score`."""
+    ends = [system.stimuli + system.genes, system.genes]
+    pairs = pd.MultiIndex.from_product(ends, names=["source", "target"])
     table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, pairs)
     return table.reset_index().sort_values(
         "score", ascending=False, kind="stable", ignore_index=True
@@ -112,7 +115,8 @@ def _without_targets(
     return np.asarray(barred[:, None] & to_others)
 
 
-def _uncertainty(weights: Weights, strengths: Weights) -> dict[str, np.ndarray]:
+def uncertainty(weights: Weights, strengths: Weights) -> dict[str, np.ndarray]:
+    """Give the columns that follow from the members' spread."""
     weight, margin = weights.mean(axis=0), margin_multiple(len(weights)) * weights.std(0, ddof=1)
     strength, deviation = strengths.mean(axis=0), strengths.std(axis=0, ddof=1)
     stability = (strengths > SMALLEST_WEIGHT).mean(axis=0)

@@ -17,12 +17,17 @@ from scipy.special import expit
 from burstflow.model.parameters import self_edges
 
 CONFIDENT_PROBABILITY = 0.8
+# An edge is settled when it is in this share of the members.
+_SETTLED_STABILITY = 0.9
 
 
 def edge_probabilities(
-    score: Float[np.ndarray, "sources targets"], unsettled: Bool[np.ndarray, "sources targets"]
+    score: Float[np.ndarray, "sources targets"],
+    stability: Float[np.ndarray, "sources targets"],
+    doubted: Bool[np.ndarray, "sources targets"] | bool = False,
 ) -> Float[np.ndarray, "sources targets"]:
-    """Give each edge's probability. An edge that the fit leaves `unsettled` has at most 0.5."""
+    """Give each edge's probability. One that is `doubted`, or unstable, has at most 0.5."""
+    unsettled = doubted | (stability < _SETTLED_STABILITY)
     best = np.where(self_edges(*score.shape), 0, score).max(axis=0)
     lead = score / (np.maximum(best, score) + 0.5)
     logit = -2.35 + 1.34 * np.log(score + 0.1) + 3.43 * lead - 0.55 * np.log(score.shape[1] / 16)

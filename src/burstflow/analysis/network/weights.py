@@ -17,7 +17,7 @@ Weights = Float[np.ndarray, "members sources targets"]
 
 def member_weights(system: System) -> Weights:
     """Give each edge's effect on the log odds of the mean burst rate. Stimuli come first."""
-    parameters = system.parameters
+    parameters = system.ensemble.parameters
     weights = np.array(parameters.network.edges[:, 0], float)
     if system.typical_sources is not None:
         for gene in np.flatnonzero(count_modes(parameters.kinetics.levels[0]) > 2):
@@ -32,7 +32,8 @@ def member_strengths(system: System) -> Weights:
     With two modes, this is the size of the weight. With more, it also detects a source that holds
     a gene in a middle mode, and so hardly moves its mean.
     """
-    edges = np.pad(system.parameters.network.edges.astype(float), [(0, 0), (1, 0), (0, 0), (0, 0)])
+    edges = system.ensemble.parameters.network.edges.astype(float)
+    edges = np.pad(edges, [(0, 0), (1, 0), (0, 0), (0, 0)])
     typical = edges.mean(axis=0, keepdims=True)
     most, least = (
         np.take_along_axis(edges, choose(typical, axis=1, keepdims=True), axis=1)

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from jaxtyping import Bool
 
+from burstflow.analysis.validation.clones import CloneFold, can_hold_out_clones, make_clone_fold
 from burstflow.analysis.validation.treatments import TreatmentFold, treatment_folds
 from burstflow.data.course import TimeCourse
 from burstflow.data.raw import RawData
@@ -15,7 +16,7 @@ from burstflow.errors import InputError
 from burstflow.model.conditions import Protocol
 from burstflow.preprocessing.course import make_course
 
-HoldOut = Literal["auto", "times", "treatments", "samples"]
+HoldOut = Literal["auto", "times", "treatments", "samples", "clones"]
 FoldKind = Literal["cells", "time", "sample"]
 
 MOST_FOLDS_OF_A_KIND = 8
@@ -28,6 +29,10 @@ _NO_TREATMENT = (
 _NO_SAMPLE = (
     "No sample can be held out. That needs two or more samples (--sample-key), and the rest must "
     "have two times, the untreated cells that the course starts from, and the same stimuli."
+)
+_NO_CLONE = (
+    "No clone can be held out. That needs lineage barcodes (--clone-key), with 10 or more clones "
+    "that are seen both at the last time and before it."
 )
 
 
@@ -46,14 +51,17 @@ class Fold:
     seed: int
 
 
+type AnyFold = Fold | TreatmentFold | CloneFold
+
+
 def plan_folds(
     raw: RawData, genes: tuple[str, ...], hold_out: HoldOut, seed: int
-) -> list[Callable[[], Fold | TreatmentFold]]:
+) -> list[Callable[[], AnyFold]]:
     """Give a maker of each fold, since a fold holds a copy of the counts.
 
     `genes` are those that a fit of all the cells would model.
     """
-    makers: list[Callable[[], Fold | TreatmentFold]] = []
+    makers: list[Callable[[], AnyFold]] = []
     if hold_out in ("auto", "times"):
         some_cells = _some_cells(raw, np.random.default_rng(seed))
         makers.append(partial(make_fold, raw, "cells", some_cells, seed))
@@ -64,8 +72,10 @@ def plan_folds(
     if hold_out == "samples":
         for sample in _samples_to_hold_out(raw):
             makers.append(partial(make_fold, raw, "sample", raw.cells.sample == sample, seed))
+    if hold_out in ("auto", "clones") and can_hold_out_clones(raw):
+        makers.append(partial(make_clone_fold, raw, seed))
     if not makers:
-        raise InputError(_NO_SAMPLE if hold_out == "samples" else _NO_TREATMENT)
+        raise InputError({"samples": _NO_SAMPLE, "clones": _NO_CLONE}.get(hold_out, _NO_TREATMENT))
     return makers
 
 

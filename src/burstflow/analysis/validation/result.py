@@ -6,6 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from burstflow.analysis.validation.clones import FATE_ERROR
 from burstflow.analysis.validation.scoring import NUMERIC_COLUMNS, OTHER_SAMPLES, PREDICTORS
 from burstflow.analysis.validation.treatments import CORRELATION, EFFECT_PREDICTORS
 from burstflow.analysis.validation.verdict import Judgement, Verdict, judge_validation
@@ -53,7 +54,17 @@ class Validation:
     def distances(self) -> pd.DataFrame:
         """The part of `summary` that holds distances. It is empty for treatments alone."""
         kept = self.summary.drop(columns=list(EFFECT_PREDICTORS[1:]), errors="ignore")
-        return kept[kept.index.get_level_values("measure") != CORRELATION]
+        return kept[~kept.index.get_level_values("measure").isin([CORRELATION, FATE_ERROR])]
+
+    @property
+    def clones(self) -> pd.DataFrame:
+        """The error of the fates of held-out clones' cells, at each time before the last.
+
+        The predictions are those of the `model`, of plain `transport`, and the last time's shares
+        for every cell (`unchanging`). It is empty if no clones were held out.
+        """
+        rows = self.table[self.table["measure"] == FATE_ERROR]
+        return rows.set_index("time")[["model", "transport", "unchanging"]]
 
     @cached_property
     def judgement(self) -> Judgement:
@@ -65,6 +76,7 @@ class Validation:
             "Correlation with the effects of held-out treatments (higher is better)": (
                 self.treatments.rename_axis(None)
             ),
+            "Error of the fates of held-out clones (lower is better)": self.clones,
         }
         sections = [
             [title, *table.to_string(float_format="{:.3f}".format, na_rep="").splitlines()]

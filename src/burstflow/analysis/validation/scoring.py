@@ -99,11 +99,15 @@ def score_fold(fold: Fold, systems: Mapping[str, System], thinning: Thinning) ->
 
 
 def _with_unseen_samples(system: System, fold: Fold) -> System:
-    """Let the first sample stand in for each that the refit lacks, but under that one's stimuli."""
-    unseen = [
-        replace(system.samples[0], name=name, protocol=protocol)
-        for name, protocol in fold.unseen_samples.items()
-    ]
+    """Let a sample stand in for each that the refit lacks, but under that one's stimuli.
+
+    It is the first sample of the same network, or else the first of all.
+    """
+    design, unseen = fold.held_out.design, []
+    network_of = dict(zip(design.samples, design.networks, strict=False))
+    for name, protocol in fold.unseen_samples.items():
+        alike = system.samples[system.networks.get(network_of.get(name, ""), 0)]
+        unseen.append(replace(alike, name=name, protocol=protocol))
     return replace(system, samples=(*system.samples, *unseen))
 
 

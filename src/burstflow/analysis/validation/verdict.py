@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from burstflow.analysis.validation.clones import FATE_ERROR
 from burstflow.analysis.validation.distances import ENERGY, explained_change
 from burstflow.analysis.validation.quality import FitQuality
 from burstflow.analysis.validation.scoring import OTHER_SAMPLES, PREDICTORS
@@ -25,6 +26,7 @@ _GOOD_FITTED, _BAD_FITTED = 0.9, 0.6
 _TIE = 0.02
 # These are mean correlations with the effects of held-out treatments.
 _GOOD_CORRELATION, _BAD_CORRELATION = 0.5, 0.1
+_FATE_TIE = 0.1
 _CORRELATION_TIE = 0.05
 # With many cells even a small misfit fails a gene, so only this share of them must be reproduced.
 _REPRODUCED_SHARE = 0.8
@@ -69,6 +71,7 @@ def judge_validation(table: pd.DataFrame) -> Judgement:
         _by_held_out_cells: table[energy & ~by_sample],
         _by_held_out_samples: table[energy & by_sample],
         _by_held_out_treatments: table[table["measure"] == CORRELATION],
+        _by_held_out_clones: table[table["measure"] == FATE_ERROR],
     }
     results = [judge(rows) for judge, rows in tests.items() if len(rows)]
     verdict = min((verdict for verdict, _ in results), key=_WORST_FIRST.index)
@@ -185,6 +188,20 @@ def _by_held_out_treatments(rows: pd.DataFrame) -> tuple[Verdict, list[str]]:
     if mean["model"] < _GOOD_CORRELATION:
         doubts.append(f"A good model reaches a correlation of {_GOOD_CORRELATION}.")
     return _graded(mean["model"] < _BAD_CORRELATION, grounds, doubts)
+
+
+def _by_held_out_clones(rows: pd.DataFrame) -> tuple[Verdict, list[str]]:
+    model, transport, shares = rows[["model", "transport", "unchanging"]].mean()
+    grounds = [
+        f"On held-out clones, the error of its fates is {model:.3f} (plain transport, "
+        f"{transport:.3f}; the last time's shares for every cell, {shares:.3f})."
+    ]
+    doubts = [
+        f"It predicts fates less well than {text}."
+        for text, error in {"plain transport": transport, "those shares": shares}.items()
+        if model > (1 + _FATE_TIE) * error
+    ]
+    return _graded(len(doubts) == 2, grounds, doubts)
 
 
 def _shortfalls(overall: pd.Series, weakest: float) -> list[str]:

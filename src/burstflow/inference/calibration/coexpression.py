@@ -55,7 +55,7 @@ class _Snapshots:
 def coexpression_patterns(
     grouped: GroupedCells,
     regulators: Bool[np.ndarray, " genes"],
-    activity: Float[np.ndarray, " genes"],
+    activity: Float[Array, " genes"],
 ) -> Float[np.ndarray, "patterns regulators targets"]:
     """Return how genes vary together: over time, between groups of one time, and between cells.
 

@@ -10,6 +10,7 @@ import numpy as np
 from burstflow.data.groups import GroupedCells
 from burstflow.inference.calibration.moments import Features
 from burstflow.inference.calibration.observed import ObservedMoments, even_weights, observe_moments
+from burstflow.inference.calibration.relatives import observe_clones
 from burstflow.inference.padded import PaddedCells, sample_padded
 from burstflow.inference.tuning import TUNING
 
@@ -28,7 +29,8 @@ def observe_up_to(
 ) -> ObservedMoments:
     """Measure the cells, and count each snapshot as at most `most_cells`."""
     padded = sample_for(cells, most_cells, rng)
-    return observe_moments(padded, even_weights(padded, most_cells), features)
+    clones = observe_clones(cells, features, most_cells)
+    return observe_moments(padded, even_weights(padded, most_cells), features, clones)
 
 
 def most_effective_cells(training: GroupedCells, misfit: float) -> float:

@@ -31,6 +31,7 @@ from burstflow.inference.calibration.observed import (
 )
 from burstflow.inference.calibration.optimiser import Optimum, Run, optimise
 from burstflow.inference.calibration.problem import Problem, pose_problem
+from burstflow.inference.calibration.relatives import observe_clones
 from burstflow.inference.record import Calibration
 from burstflow.inference.settings import CalibrationSettings
 from burstflow.inference.tuning import TUNING
@@ -140,8 +141,9 @@ class Calibrator:
         factors = _penalty_factors(best.edges.shape[1:], n_members, self.rng)
         padded, runs = sample_for(grouped, self.most_cells, self.rng), []
         resampled = resample_cells(padded, self.most_cells, n_members, self.rng)
+        clones = observe_clones(grouped, self.centre.features, self.most_cells)
         for parent, weights, factor in zip(parents, resampled, factors, strict=True):
-            observed = observe_moments(padded, weights, self.centre.features)
+            observed = observe_moments(padded, weights, self.centre.features, clones)
             runs.append(_run(trials[parent], observed, observed, 1.0, factor))
         steps = self.settings.member_steps
         optima = self._optimise_all(runs, problem, steps, "Calibrating the ensemble")

@@ -40,6 +40,7 @@ class PriorCentre(eqx.Module):
     mean_logit: Float[Array, "layers genes"]
     own_basal: Bool[Array, " samples"]
     edges: EdgePrior
+    condition_of: Bool[Array, "samples conditions"]
     growth: Growth | None
     features: Features
     coexpression: Float[Array, "patterns genes genes"]
@@ -64,6 +65,8 @@ class FreeParameters(eqx.Module):
 
     edges: Float[Array, "layers sources genes"] = _free(0.5)
     """The sparse part of the weights."""
+    edge_change: Float[Array, "others layers sources genes"] = _free(0.3)
+    """Each other condition's difference from the reference's weights."""
     coexpression_factor: Float[Array, " patterns"] = _free(0.02)
     mean_logit: Float[Array, "layers genes"] = _free(0.2)
     """Each gene's logit when every source is at its mean level."""
@@ -88,6 +91,8 @@ class FreeParameters(eqx.Module):
     # At exactly 0 the spread would have no gradient.
     depth_spread: Float[Array, ""] = _free(0.015, start=0.2)
     depth_tail: Float[Array, ""] = _free(0.05, ridge=1.0)
+    log_relatedness: Float[Array, ""] = _free(0.03, ridge=1.0)
+    """The log of the covariance between relatives, over that of a cell with its own future."""
 
     @property
     def hidden_spread(self) -> float:
@@ -141,6 +146,7 @@ def prior_centre(
         mean_logit=np.log(odds),
         own_basal=own_basal,
         edges=priors.edges,
+        condition_of=priors.condition_of,
         growth=fit_growth(padded, peak_count),
         features=choose_features(peak_count, mixture.levels),
         coexpression=np.zeros((N_PATTERNS, len(peak_count), len(peak_count)), np.float32),
@@ -156,6 +162,7 @@ def without_edges(centre: PriorCentre, n_times: int) -> FreeParameters:
         "genes": n_genes,
         "sources": len(centre.source_mean),
         "samples": len(centre.own_basal),
+        "others": centre.condition_of.shape[1] - 1,
         "times": n_times,
         "patterns": N_PATTERNS,
         "hidden_factors": TUNING.hidden_factors,
@@ -180,7 +187,8 @@ def recentred(free: FreeParameters, old: PriorCentre, new: PriorCentre) -> FreeP
 
 def with_edges_removed(free: FreeParameters, centre: PriorCentre) -> FreeParameters:
     """Keep the fitted kinetics and depth, and put every gene back at its mean activity."""
-    return replace(free, edges=np.zeros_like(free.edges), mean_logit=centre.mean_logit)
+    edges, change = np.zeros_like(free.edges), np.zeros_like(free.edge_change)
+    return replace(free, edges=edges, edge_change=change, mean_logit=centre.mean_logit)
 
 
 def with_loop_network(
@@ -217,8 +225,11 @@ def to_parameters(free: FreeParameters, centre: PriorCentre) -> Parameters:
             ]
         ),
     )
+    # Samples differ in their basal logits only within a condition. Conditions differ by edges.
     own = centre.own_basal[:, None, None]
-    common = (own * free.sample_logit).sum(axis=0) / jnp.maximum(own.sum(), 1)
+    peers = (centre.condition_of @ centre.condition_of.T) * centre.own_basal
+    peers = peers / jnp.maximum(peers.sum(axis=1, keepdims=True), 1)
+    common = jnp.tensordot(peers, free.sample_logit, 1)
     basal = free.mean_logit + own * (free.sample_logit - common)
     dense = dense_weights(free.coexpression_factor, centre.coexpression)
     edges = jnp.asarray(free.edges).at[:, -len(dense) :].add(dense)
@@ -233,7 +244,21 @@ def to_sample_effects(
     mrna = first.mrna / first_unit(free, centre, first)[:, None]
     start = starting_cells(mrna, jnp.exp(free.log_first_protein)[:, None])
     depth = HiddenDepth(log_depth, jnp.abs(free.depth_spread), free.depth_tail)
-    return SampleEffects(start, depth, jnp.exp(log_factor), jnp.exp(log_library), free.loadings)
+    factors = jnp.exp(log_factor), jnp.exp(log_library)
+    change = _weight_change(free, centre, first.sample)
+    return SampleEffects(start, depth, *factors, free.loadings, change)
+
+
+def _weight_change(free: FreeParameters, centre: PriorCentre, sample: Array) -> Array | None:
+    """Give a sample's difference from the shared weights, which are the conditions' mean.
+
+    If they were the reference's, an edge that only the reference has would be paid for twice.
+    """
+    if not len(free.edge_change):
+        return None
+    in_condition = jnp.asarray(centre.condition_of, np.float32)[sample]
+    shares = in_condition[1:] - 1 / len(in_condition)
+    return jnp.tensordot(shares, free.edge_change, 1) * used_layers(centre.levels)[:, None]
 
 
 def first_unit(

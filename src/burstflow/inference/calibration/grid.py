@@ -1,6 +1,8 @@
 """The stepped simulator's grid of times."""
 
 import equinox as eqx
+import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
 
@@ -53,3 +55,19 @@ def make_grid(times: Float[np.ndarray, " times"], protocol: Protocol, n_steps: i
     durations = np.repeat(gaps / per_gap, per_gap)
     conditions = protocol.over(np.cumsum(np.append(times[0], durations)))
     return Grid(Steps(durations.astype(np.float32), conditions), np.cumsum(per_gap) - 1)
+
+
+def ancestors(
+    parent: Int[Array, "steps cells"] | None, grid: Grid
+) -> Int[Array, "gaps cells"] | None:
+    """Compose the parents of each step into the ancestors across each gap, if there are any."""
+    if parent is None:
+        return None
+    own = jnp.arange(parent.shape[1])
+    begins_gap = jnp.isin(jnp.arange(len(parent)), grid.snapshot_step + 1)
+
+    def step(ancestor: jax.Array, inputs: tuple[Array, Array]) -> tuple[jax.Array, jax.Array]:
+        ancestor = jnp.where(inputs[1], own, ancestor)[inputs[0]]
+        return ancestor, ancestor
+
+    return jax.lax.scan(step, own, (parent, begins_gap))[1][grid.snapshot_step]

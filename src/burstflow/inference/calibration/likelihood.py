@@ -21,7 +21,23 @@ def negative_log_likelihood(model: Moments, observed: ObservedMoments) -> Float[
     floor = TUNING.variance_floor * guard[:, None, None] ** TUNING.floor_power
     per_cell = gaussian_misfit(model, observed.later, floor)
     per_cell += TUNING.broad_weight * guard * broad_misfit(model, observed.later)
-    return n_cells @ per_cell
+    if observed.n_clones is None:
+        return n_cells @ per_cell
+    per_clone = lagged_misfit(model, observed.later, floor)
+    return n_cells @ per_cell + TUNING.clone_weight * observed.n_clones @ per_clone
+
+
+@full_precision
+def lagged_misfit(model: Moments, data: Moments, variance_floor: Array) -> Float[Array, " gaps"]:
+    """Give `trace(P E Q E') / 2`, for the error `E` in the covariance between relatives.
+
+    `P` and `Q` are the data's precisions before and after the gap, so this is the Gaussian
+    log-likelihood of one clone's share of the observed covariance.
+    """
+    floor = variance_floor * jnp.eye(model.mean.shape[1])
+    _, precision = jax.lax.map(_invert, data.covariance + floor)
+    one, other = jnp.asarray(data.lagged) - jnp.asarray(model.lagged)
+    return (precision[:-1] @ one @ precision[1:] * other).sum(axis=(1, 2)) / 2
 
 
 @full_precision

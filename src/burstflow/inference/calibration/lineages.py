@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 from burstflow.arrays import Array
 from burstflow.data.cells import CellTable
 from burstflow.data.groups import CellGroup
-from burstflow.inference.calibration.grid import Grid, make_grid
+from burstflow.inference.calibration.grid import Grid, ancestors, make_grid
 from burstflow.model.conditions import Condition
 from burstflow.model.ensemble import Ensemble, Member, count_members, hidden_factors, normal_scores
 from burstflow.model.parameters import select
@@ -42,7 +42,7 @@ def simulate_like(
 
     def follow(task: tuple[int, np.random.Generator]) -> tuple[np.ndarray, ...]:
         member, member_rng = select(ensemble, task[0]), task[1]
-        mrna, protein, rate, parent = jax.device_get(
+        mrna, protein, rate, ancestor = jax.device_get(
             _follow(member, grid, conditions, noise, int(member_rng.integers(2**31)))
         )
         hidden, depth = member.hidden_depth, member_rng.permuted(stated, axis=1)
@@ -55,7 +55,9 @@ def simulate_like(
         expected = mrna.clip(0) * unit[..., None] * (depth * factor)[:, None]
         scores = member_rng.standard_normal((len(member.loadings), n_cells))
         expected *= hidden_factors(member.loadings, scores)
-        ancestor = task[0] * n_cells + _ancestors(parent, grid, n_cells)
+        if ancestor is None:
+            ancestor = np.tile(np.arange(n_cells), (len(grid.snapshot_step), 1))
+        ancestor = task[0] * n_cells + ancestor
         return member_rng.poisson(expected).astype(np.float32), depth, protein, rate, ancestor
 
     by_member = thread_map(follow, enumerate(rng.spawn(count_members(ensemble))))
@@ -76,16 +78,6 @@ def simulate_like(
     )
 
 
-def _ancestors(parent: np.ndarray | None, grid: Grid, n_cells: int) -> np.ndarray:
-    """Compose the parents of each step into the ancestors across each gap."""
-    ancestor = np.tile(np.arange(n_cells), (len(grid.snapshot_step), 1))
-    if parent is not None:
-        for step in reversed(range(len(parent))):
-            gap = np.searchsorted(grid.snapshot_step, step)
-            ancestor[gap] = parent[step, ancestor[gap]]
-    return ancestor
-
-
 @jax.jit
 def _follow(
     member: Member, grid: Grid, conditions: Condition, noise: Array, seed: int
@@ -96,4 +88,4 @@ def _follow(
     mrna = jnp.concatenate([start.mrna[None], path.mrna[grid.snapshot_step]])
     protein = jnp.concatenate([start.protein[None], path.protein[grid.snapshot_step]])
     rate = jax.vmap(activity, (None, 0, 0))(parameters, protein, conditions)
-    return mrna, protein, rate, path.parent
+    return mrna, protein, rate, ancestors(path.parent, grid)

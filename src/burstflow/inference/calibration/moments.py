@@ -43,6 +43,8 @@ class Moments(eqx.Module):
     broad_mean: Float[Array, "times features"]
     """The mean of a feature that saturates much later, and so still tells high counts apart."""
     broad_variance: Float[Array, "times features"]
+    lagged: Float[Array, "2 gaps features features"] | None = None
+    """Two estimates of the covariance between relatives across each gap, if there are clones."""
 
 
 def feature_scale(peak_count: Float[Array, " genes"]) -> Float[Array, " genes"]:

@@ -1,11 +1,14 @@
 """The moments of the real cells, and the number of cells that each snapshot counts as."""
 
+from dataclasses import replace
+
 import equinox as eqx
 import numpy as np
 from jaxtyping import Float
 
 from burstflow.arrays import Array
 from burstflow.inference.calibration.moments import Features, Moments, cell_moments
+from burstflow.inference.calibration.relatives import CloneMoments
 from burstflow.inference.padded import PaddedCells
 from burstflow.model.parameters import select
 
@@ -24,10 +27,11 @@ class ObservedMoments(eqx.Module):
     """The sampling variance of the log of each gene's mean count."""
     n_cells: Float[Array, "*groups times"]
     """The number of cells that each time counts as: 0 where the group was not measured."""
+    n_clones: Float[Array, "*groups gaps"] | None
 
 
 def observe_moments(
-    padded: PaddedCells, weights: CellWeights, features: Features
+    padded: PaddedCells, weights: CellWeights, features: Features, clones: CloneMoments | None
 ) -> ObservedMoments:
     share = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
     place = np.cumsum(padded.is_first) - 1, padded.time_index
@@ -37,12 +41,14 @@ def observe_moments(
     mean, square = (np.einsum("rgc,rc->rg", padded.counts**power, share) for power in (1, 2))
     relative_variance = (square - mean**2 + 1e-3) / (mean**2 + 1e-6)
     moments = cell_moments(padded.counts, share, features)
+    lagged = None if clones is None else np.stack([clones.covariance] * 2, axis=1)
     return ObservedMoments(
         first_mean=mean[first] / (padded.depth[first] * share[first]).sum(axis=1, keepdims=True),
         first=select(moments, row[:, :1]),
-        later=select(moments, row[:, 1:]),
+        later=replace(select(moments, row[:, 1:]), lagged=lagged),
         log_mean_variance=relative_variance[row] / np.maximum(n_cells, 1)[..., None],
         n_cells=n_cells,
+        n_clones=None if clones is None else clones.n_clones,
     )
 
 

@@ -14,7 +14,12 @@ from burstflow.inference.calibration.free_parameters import FreeParameters, Prio
 from burstflow.inference.calibration.likelihood import misfit_and_noise, negative_log_likelihood
 from burstflow.inference.calibration.moments import Moments, PooledCovariance
 from burstflow.inference.calibration.observed import ObservedMoments
-from burstflow.inference.calibration.priors import edge_costs, speed_cost, stimulus_costs
+from burstflow.inference.calibration.priors import (
+    change_costs,
+    edge_costs,
+    speed_cost,
+    stimulus_costs,
+)
 from burstflow.inference.calibration.problem import Problem, control_loss, loss
 from burstflow.inference.calibration.steady_start import control_observations
 from burstflow.inference.calibration.technical import (
@@ -131,7 +136,11 @@ def optimise(run: Run, problem: Problem, n_steps: int, seed: int) -> Optimum:
         edges, mean_logit, whitening = _network_step(
             free, gradient, whitening, index, network_pace, run, problem.centre
         )
-        moved = replace(moved, edges=edges, mean_logit=mean_logit, log_speed=log_speed)
+        on_change = run.penalty * change_costs(moved.edge_change) * problem.centre.edges.cost
+        change = soft_threshold(moved.edge_change, taken.edge_change * on_change)
+        moved = replace(
+            moved, edges=edges, mean_logit=mean_logit, log_speed=log_speed, edge_change=change
+        )
         is_averaged = index >= (1 - TUNING.averaged_share) * n_steps
         averages = averages.including(moved, moments, group, is_averaged)
         return moved, memory, whitening, pools, averages

@@ -75,6 +75,11 @@ def stimulus_costs(
     return 1 + is_stimulus * barrier / (1 + size / 2) ** 2
 
 
+def change_costs(change: Float[Array, "conditions layers sources targets"]) -> Array:
+    """A factor on the L1 weight of each difference between two conditions' networks."""
+    return TUNING.rewiring_cost / (1 + TUNING.rewiring_concavity * jnp.abs(change))
+
+
 def edge_costs(
     edges: Float[Array, "layers sources targets"], direction: Float[Array, "layers sources targets"]
 ) -> Float[Array, "layers sources targets"]:

@@ -1,5 +1,7 @@
 """What calibration minimises: simulate particles freely, and compare them with every snapshot."""
 
+from dataclasses import replace
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -16,7 +18,7 @@ from burstflow.inference.calibration.free_parameters import (
     to_parameters,
     to_sample_effects,
 )
-from burstflow.inference.calibration.grid import Grid, make_grid
+from burstflow.inference.calibration.grid import Grid, ancestors, make_grid
 from burstflow.inference.calibration.likelihood import negative_log_likelihood
 from burstflow.inference.calibration.moments import (
     CountLaw,
@@ -31,6 +33,7 @@ from burstflow.inference.calibration.priors import (
     rest_penalty,
     smooth_penalty,
 )
+from burstflow.inference.calibration.relatives import lagged_covariance
 from burstflow.inference.calibration.steady_start import (
     control_grid,
     control_observations,
@@ -54,6 +57,8 @@ class GroupSimulation(eqx.Module):
     first_condition: Condition
     grid: Grid
     stated_depth: Float[Array, "times particles"]
+    depth_score: Float[Array, "times particles"]
+    """Each particle's hidden depth as a normal score, which is new at each time."""
     starts_at_rest: Bool[Array, ""]
     control_grid: Grid
     needs_control: Bool[Array, ""]
@@ -92,6 +97,7 @@ def pose_problem(
             first_condition=first_condition,
             grid=make_grid(times, group.protocol, n_steps),
             stated_depth=rng.permuted(group.depth_quantiles(times, n_particles), axis=1),
+            depth_score=rng.permuted(np.tile(normal_scores(n_particles), (len(times), 1)), axis=1),
             # With no stimulus, only a start away from rest can make anything change.
             starts_at_rest=np.array(len(first_condition.stimulus) > 0 and not group.treated),
             control_grid=control_grid(times[-1], first_condition, n_steps),
@@ -119,8 +125,12 @@ def loss(
     log_depth, peak_count = member.hidden_depth.log_mean, member.parameters.kinetics.peak_count
     depth = group.stated_depth * jnp.exp(log_depth[:, None])
     unit = ((peak_count * member.library_factor)[..., None] * depth[:, None])[1:]
-    first_activity, law = _simulate(member, group, group.grid, unit, problem, key)
+    unit *= member.hidden_depth.factor(group.depth_score[1:, None])
+    first_activity, law, parent = _simulate(member, group, group.grid, unit, problem, key)
     moments = pool.join(particle_moments(law, centre.features))
+    if observed.n_clones is not None:
+        lagged = lagged_covariance(law, centre.features, ancestors(parent, group.grid))
+        moments = replace(moments, lagged=jnp.exp(free.log_relatedness) * lagged)
 
     first_mrna = observed.first_mean / first_unit(free, centre, group.first_cells)
     unrest = group.starts_at_rest * rest_penalty(first_activity.mean(axis=1), first_mrna)
@@ -148,7 +158,8 @@ def control_loss(
     """
     centre, member = problem.centre, _member(free, problem, group)
     unit = first_unit(free, centre, group.first_cells)[None, :, None] * group.stated_depth[0]
-    _, law = _simulate(member, group, group.control_grid, unit, problem, key)
+    unit *= member.hidden_depth.factor(group.depth_score[0])
+    _, law, _ = _simulate(member, group, group.control_grid, unit, problem, key)
     moments = pool.join(particle_moments(law, centre.features))
     return negative_log_likelihood(moments, control_observations(observed)) / chance, moments
 
@@ -165,10 +176,10 @@ def _simulate(
     unit: Float[Array, "#snapshots genes particles"],
     problem: Problem,
     key: PRNGKeyArray,
-) -> tuple[Float[Array, "genes particles"], CountLaw]:
-    """Give the particles' first activity, and the law of their later counts.
+) -> tuple[Float[Array, "genes particles"], CountLaw, Array | None]:
+    """Give the particles' first activity, the law of their later counts, and any parents.
 
-    `unit` is the mean count at full activity, apart from each particle's hidden depth and factors.
+    `unit` is the mean count at full activity, apart from each particle's hidden factors.
     """
     start_key, noise_key, factor_key = jax.random.split(key, 3)
     parameters, kinetics = member.parameters, member.parameters.kinetics
@@ -178,12 +189,12 @@ def _simulate(
     first_activity = activity(parameters, start.protein, group.first_condition)
     path = run_steps(parameters, start, first_activity, grid.steps, problem.noise, noise_key)
 
-    hidden_depth = member.hidden_depth.factor(normal_scores(n_particles))
-    unit *= hidden_depth * cell_factors(member.loadings, n_particles, factor_key)
+    unit *= cell_factors(member.loadings, n_particles, factor_key)
     last, peak_shape = grid.snapshot_step, kinetics.peak_shape[:, None]
-    return first_activity, CountLaw(
+    law = CountLaw(
         inherited=unit * path.inherited[last],
         shape=peak_shape * path.activity[last],
         burst_size=jnp.broadcast_to(unit / peak_shape, path.mrna[last].shape),
         kept=jnp.exp(-kinetics.mrna_decay[:, None] * grid.steps.durations[last, None, None]),
     )
+    return first_activity, law, path.parent

@@ -49,7 +49,8 @@ def control_observations(observed: ObservedMoments) -> ObservedMoments:
     # More cells measure the first time better, but they make the assumption no truer.
     n_first = jnp.minimum(observed.n_cells[0], TUNING.trusted_cells)
     n_cells = jnp.full(1 + n_times, TUNING.control_weight * n_first / n_times)
-    return replace(observed, later=select(observed.first, np.zeros(n_times, int)), n_cells=n_cells)
+    later = select(observed.first, np.zeros(n_times, int))
+    return replace(observed, later=later, n_cells=n_cells, n_clones=None)
 
 
 def _is_stimulated(group: CellGroup) -> bool:

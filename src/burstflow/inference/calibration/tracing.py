@@ -18,6 +18,7 @@ from burstflow.data.groups import CellGroup
 from burstflow.inference.calibration.lineages import simulate_like
 from burstflow.inference.hidden import InferredStates, TracedGroup, traced_group, with_hidden_depth
 from burstflow.inference.transport.blocks import Block, Links, split_gap, thin
+from burstflow.inference.transport.clones import keep_to_clones
 from burstflow.inference.transport.sinkhorn import Transport, solve_transport
 from burstflow.inference.tuning import TUNING
 from burstflow.model.ensemble import Ensemble, mean_member
@@ -84,7 +85,7 @@ def trace_cells(
     protein = np.asarray(clamps.protein(protein.clip(0)))
     rate = np.asarray(clamps.bursts(rate.clip(kinetics.levels[0, :, None], 1)))
     states = InferredStates(protein, rate, kinetics.nearest_mode(rate), real.cells.depth)
-    return traced_group(group, states, links)
+    return traced_group(group, states, keep_to_clones(group, protein, links, rng))
 
 
 def _regress(features: np.ndarray, outputs: np.ndarray) -> _Regression:

@@ -25,6 +25,7 @@ from burstflow.inference.mixture.readout import (
 )
 from burstflow.inference.padded import Gap
 from burstflow.inference.transport.blocks import Block, Links, Side, first_sides, split_gap, thin
+from burstflow.inference.transport.clones import keep_to_clones
 from burstflow.inference.transport.sinkhorn import Transport, draw_targets, solve_transport
 from burstflow.inference.tuning import TUNING
 from burstflow.model.conditions import Condition
@@ -89,7 +90,7 @@ def run_last_pass(
         progress("Tracing every cell", gap + 1, len(durations))
     protein, rate, mode = state
     states = InferredStates(protein, rate, mode.round().astype(np.int8), group.cells.depth)
-    return traced_group(group, states, links)
+    return traced_group(group, states, keep_to_clones(group, protein, links, rng))
 
 
 def _posterior_above(

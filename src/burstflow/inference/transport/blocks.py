@@ -1,9 +1,11 @@
 """Coupling all the cells of two times in random blocks, so that no large dense array is needed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float, Int
+from scipy import sparse
 
 from burstflow.data.groups import CellGroup
 from burstflow.inference.growth import grown_mass
@@ -50,6 +52,14 @@ class Links:
     source: Int[np.ndarray, " links"]
     target: Int[np.ndarray, " links"]
     converged: bool
+
+
+def joined_links(links: Sequence[Links], n_cells: int) -> sparse.csr_array:
+    """Make one coupling of these links, in which each source's row sums to 1."""
+    entries = [(link.probability, link.source, link.target) for link in links]
+    probability, source, target = map(np.concatenate, zip(*entries, strict=True))
+    probability /= np.bincount(source, probability)[source]
+    return sparse.csr_array((probability, (source, target)), shape=(n_cells, n_cells))
 
 
 def _block_width(group: CellGroup) -> int:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from burstflow.data.design import ONLY_SAMPLE
 from burstflow.errors import InputError
 from burstflow.io.columns import columns_named, is_off, obs_column, plain, to_labels
 from burstflow.io.maps import label_key
@@ -56,23 +55,6 @@ def read_arms(
 
 def is_control_label(label: str) -> bool:
     return bool(_VEHICLE.fullmatch(plain(label)) or _CONTROL.fullmatch(plain(label)))
-
-
-def split_samples(
-    samples: pd.Categorical, arms: Arms
-) -> tuple[pd.Categorical, dict[str, str | None]]:
-    """Make a sample of each arm of each sample. Also give each one's arm, or None for a control."""
-    pairs = pd.DataFrame({"sample": np.asarray(samples, str), "arm": arms.labels})
-    if list(samples.categories) == [ONLY_SAMPLE]:
-        names = pairs["arm"]
-    elif pairs.groupby("sample")["arm"].nunique().max() == 1:
-        names = pairs["sample"]
-    else:
-        names = pairs["sample"] + " " + pairs["arm"]
-    arm_of = pairs["arm"].groupby(names).first().items()
-    return pd.Categorical(names), {
-        name: None if arm == arms.control else arm for name, arm in arm_of
-    }
 
 
 def _plain_control(column: pd.Series, is_later: np.ndarray) -> str | None:

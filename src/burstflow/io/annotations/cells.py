@@ -11,16 +11,25 @@ from burstflow.data.cells import CellTable
 from burstflow.data.limits import WHOLE_PANEL, WIDEST_PANEL
 from burstflow.data.raw import Treatment
 from burstflow.errors import InputError
-from burstflow.io.annotations.arms import read_arms, split_samples
+from burstflow.io.annotations.arms import read_arms
 from burstflow.io.annotations.samples import (
     default_sample_first,
+    read_networks,
     read_samples,
+    split_samples,
     without_small_groups,
 )
 from burstflow.io.annotations.times import check_times, parse_unit, read_times, unit_in_name
 from burstflow.io.annotations.treatments import read_treatments
 from burstflow.io.annotations.unused import check_unused_columns
-from burstflow.io.columns import ignored_columns, obs_column, to_labels, to_numbers, without_columns
+from burstflow.io.columns import (
+    ignored_columns,
+    is_blank,
+    obs_column,
+    to_labels,
+    to_numbers,
+    without_columns,
+)
 from burstflow.io.formats.counts import CountMatrix
 from burstflow.io.genes import GeneNames
 from burstflow.model.system import HOURS_PER_UNIT
@@ -50,6 +59,7 @@ class AnnotatedCells:
     samples: tuple[str, ...]
     arms: tuple[str | None, ...]
     """Each sample's arm, which is None for the control. It is empty if there are no arms."""
+    networks: tuple[str, ...]
     treatments: tuple[Treatment, ...]
     notes: tuple[str, ...]
 
@@ -75,11 +85,19 @@ def read_cells(found: CountMatrix, genes: GeneNames, options: ReadOptions) -> An
 
     design = obs.iloc[cells.row].drop(columns=time_column.name)
     labels, column, sample_notes = read_samples(design, cells.time, options.get("sample_key"))
-    arm_of: dict[str, str | None] = {}
     if (arms := read_arms(design, cells.time, column, options)) is not None:
-        labels, arm_of = split_samples(labels, arms)
+        labels = split_samples(labels, arms.labels)
         sample_notes.append(arms.note)
         options = {**options, "control": arms.control}
+    networks = None
+    if (
+        column := obs_column(design, "network_key", options.get("network_key", "none"))
+    ) is not None:
+        labels = split_samples(labels, networks := read_networks(column, cells.time))
+        sample_notes.append(f"Each condition of obs[{column.name!r}] has its own network.")
+        design = design.drop(columns=column.name)
+    arm_of = {} if arms is None else dict(zip(labels, arms.labels.tolist(), strict=True))
+    network_of = {} if networks is None else dict(zip(labels, networks.tolist(), strict=True))
     treatment, treatments, treatment_notes = read_treatments(design, genes, options)
     cells = cells.assign(sample=labels.codes, treatment=treatment).take(treatment >= 0)
     check_unused_columns(design[treatment >= 0], cells.time, cells.group, genes, options)
@@ -91,7 +109,7 @@ def read_cells(found: CountMatrix, genes: GeneNames, options: ReadOptions) -> An
         several = len(labels.categories) > 1
         remedy = " To pool the samples, give --sample-key none." if several else ""
         raise InputError(f"{' '.join(design_notes)} After that: {error}{remedy}") from None
-    controls = [sample for sample, arm in arm_of.items() if arm is None]
+    controls = [sample for sample, arm in arm_of.items() if arms and arm == arms.control]
     cells, samples = default_sample_first(cells, labels.categories.tolist(), controls)
     present = np.union1d(cells.treatment, 0)
     cells = cells.assign(treatment=np.searchsorted(present, cells.treatment).astype(np.int32))
@@ -101,7 +119,8 @@ def read_cells(found: CountMatrix, genes: GeneNames, options: ReadOptions) -> An
         table=cells.take(_canonical_order(cells, found.matrix, genes.names)),
         time_unit=unit,
         samples=samples,
-        arms=tuple(arm_of[sample] for sample in samples if arm_of),
+        arms=tuple(None if one in controls else arm_of[one] for one in samples if arm_of),
+        networks=tuple(network_of[sample] for sample in samples if network_of),
         treatments=tuple(treatments[position] for position in present),
         notes=(*notes, *design_notes, *column_notes),
     )
@@ -167,10 +186,21 @@ def growth_per_hour(
     return rates.astype(np.float32), unit
 
 
+def _clones(column: pd.Series, time_unit: str, options: ReadOptions) -> tuple[np.ndarray, str]:
+    labels = to_labels(column)
+    is_barcode = np.array([not is_blank(label) and label != "-1" for label in labels.categories])
+    clone = np.where(is_barcode[labels.codes], labels.codes, -1).astype(np.int32)
+    return clone, (
+        f"Clones are obs[{column.name!r}]: {is_barcode.sum():,} barcodes, on "
+        f"{(clone >= 0).sum():,} cells."
+    )
+
+
 _OPTIONAL_COLUMNS: dict[str, tuple[str, ColumnReader]] = {
     "cell_type": ("cell_type_key", _cell_types),
     "depth": ("depth_key", _depths),
     "growth_rate": ("growth_key", _growth_rates),
+    "clone": ("clone_key", _clones),
 }
 """Each optional column, with the option that names it and the function that reads it."""
 

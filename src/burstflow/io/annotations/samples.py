@@ -50,6 +50,29 @@ def read_samples(
     return pd.Categorical.from_codes(np.zeros(len(obs), int), [ONLY_SAMPLE]), None, notes
 
 
+def split_samples(samples: pd.Categorical, labels: np.ndarray) -> pd.Categorical:
+    """Make a sample of each label of each sample, under the shortest names that keep them apart."""
+    pairs = pd.DataFrame({"sample": np.asarray(samples, str), "label": labels})
+    if list(samples.categories) == [ONLY_SAMPLE]:
+        return pd.Categorical(labels)
+    if pairs.groupby("sample")["label"].nunique().max() == 1:
+        return samples
+    return pd.Categorical(pairs["sample"] + " " + pairs["label"])
+
+
+def read_networks(column: pd.Series, times: np.ndarray) -> np.ndarray:
+    """Read each cell's condition. The first time's cells may have none, and then start them all."""
+    labels, is_later = np.asarray(to_labels(column), object), times > times.min()
+    later = pd.Series(labels[is_later]).value_counts().sort_index()
+    if "" in later or len(later) < 2:
+        raise InputError(
+            f"obs[{column.name!r}] gives the networks (--network-key), so every cell after the "
+            f"first time needs one of two or more conditions. It has: "
+            f"{listing(map(repr, later.index))}."
+        )
+    return np.where(np.isin(labels, later.index), labels, later.idxmax()).astype(str)
+
+
 def find_samples(table: Table, column: pd.Series, samples: Sequence[str]) -> np.ndarray:
     """Return the index among `samples` of each one that a table names."""
     named = translate(column.tolist(), {sample: sample for sample in samples})

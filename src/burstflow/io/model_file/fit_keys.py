@@ -172,6 +172,7 @@ def _restore_course(
         prior = PriorNetwork(strength=stored["prior_strength"], sign=stored["prior_sign"])
     design = Design(
         samples=tuple(sample.name for sample in system.samples),
+        networks=tuple(sample.network for sample in system.samples if sample.network),
         treatments=stored["treatments"],
         requested=stored["requested"],
         requested_remaining=stored.get(

@@ -82,7 +82,7 @@ def restore_system(stored: Stored) -> System:
 
 def _store_sample(sample: Sample) -> Stored:
     conditions, effects = sample.protocol.conditions, sample.effects
-    return {
+    stored = {
         "name": sample.name,
         "changes": sample.protocol.changes,
         "stimulus": conditions.stimulus,
@@ -99,7 +99,14 @@ def _store_sample(sample: Sample) -> Stored:
         "depth_tail": effects.hidden_depth.tail,
         "batch_factor": effects.batch_factor,
         "library_factor": effects.library_factor,
-    } | ({"loadings": effects.loadings} if effects.loadings.size else {})
+    }
+    if effects.loadings.size:
+        stored["loadings"] = effects.loadings
+    if sample.network:
+        stored["network"] = sample.network
+    if effects.weight_change is not None:
+        stored["weight_change"] = effects.weight_change
+    return stored
 
 
 def _restore_sample(stored: Stored, sizes: Mapping[str, int]) -> Sample:
@@ -114,6 +121,9 @@ def _restore_sample(stored: Stored, sizes: Mapping[str, int]) -> Sample:
             read("protein_scale", "periods genes"), read("protein_offset", "periods genes")
         ),
     )
+    change = None
+    if "weight_change" in stored:
+        change = read("weight_change", "members layers sources genes")
     effects = SampleEffects(
         start=CellState(
             mrna=read("start_mrna", "members genes starts"),
@@ -127,6 +137,8 @@ def _restore_sample(stored: Stored, sizes: Mapping[str, int]) -> Sample:
         batch_factor=read("batch_factor", "members genes"),
         library_factor=read("library_factor", "members times genes"),
         loadings=read("loadings", "members factors genes"),
+        weight_change=change,
     )
     protocol = Protocol(read("changes", "changes"), conditions)
-    return Sample(str(stored["name"]), protocol, read("depths", "times quantiles"), effects)
+    depths, network = read("depths", "times quantiles"), str(stored.get("network", ""))
+    return Sample(str(stored["name"]), protocol, depths, effects, network)

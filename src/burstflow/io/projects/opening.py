@@ -29,7 +29,6 @@ _SCHEDULE, _PRIOR, _OTHER_PRIOR = (
     "reference_network.csv",
     "ref_network.csv",
 )
-_NOT_HONOURED = {"lineage": "clones", "network_condition": "a network for each condition"}
 
 
 def open_project(data: ad.AnnData | Location, options: ReadOptions) -> Project:
@@ -94,16 +93,13 @@ def _within_transcriptome(found: CountMatrix, path: Path, options: ReadOptions) 
 
 
 def _with_obs_applied(project: Project) -> Project:
-    """Leave out the test cells, and refuse a column whose design would be lost."""
+    """Take up the columns that only CardamomOT gives a meaning, and leave out its test cells."""
     obs = without_columns(project.found.obs, ignored_columns(project.options))
-    for name, meaning in _NOT_HONOURED.items():
-        for column in columns_named(obs, [name]):
-            sizes = to_labels(column).value_counts().drop("", errors="ignore")
-            if len(sizes) > 1 and sizes.max() > 1:
-                raise InputError(
-                    f"obs[{column.name!r}] asks for {meaning}, which burstflow cannot fit. To go "
-                    f"on without, give --ignore-column {column.name} (ignore_column=)."
-                )
+    for column in columns_named(obs, ["lineage"]):
+        project = project.with_default(clone_key=column.name)
+    for column in columns_named(obs, ["network_condition"]):
+        if len(set(to_labels(column).categories) - {""}) > 1:
+            project = project.with_default(network_key=column.name)
     for column in columns_named(obs, ["split"]):
         is_test = (column.astype(str).map(tidy) == "test").to_numpy()
         project = project.without_cells(is_test, f"that obs[{column.name!r}] keeps for a test")
