@@ -19,6 +19,7 @@ from benchmarks.rewiring import rewiring
 from benchmarks.scale import gpu, scale
 from benchmarks.signed import many_cells, signed, wrong_rates
 from benchmarks.speed import speed
+from benchmarks.suggestions import suggestions
 from benchmarks.transcriptome import gene_choice, transcriptome
 from benchmarks.verdicts import verdicts
 
@@ -45,8 +46,8 @@ predictions = (
     renge,
     verdicts,
 )
-lineages = clones, rewiring, growth_signatures
+designed = clones, rewiring, growth_signatures, suggestions
 costs = speed, features, kernels, scale, gpu, report_size
-for command in (paper, *PARTS, *networks, *lineages, *predictions, *costs):
+for command in (paper, *PARTS, *networks, *designed, *predictions, *costs):
     app.command()(command)
 app()

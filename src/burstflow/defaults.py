@@ -6,3 +6,4 @@ SIMULATED_CELLS = 500
 # These two fill the simulator's batches exactly, for an ensemble of twelve.
 PERTURBED_CELLS = 1536
 SCREENED_CELLS = 384
+EXPERIMENTS = 3

@@ -29,6 +29,7 @@ from burstflow.names import counted, listing
 
 _EDGES_SHOWN = 8
 _NOTABLE_LIBRARY_SPREAD = 0.2
+_NOTABLE_DEPTH_RATIO = 2
 _COLUMNS = ["source", "target", "weight", "lower", "upper", "confident"]
 
 
@@ -36,7 +37,7 @@ def summarise(
     system: System, fit: Fit, edges: pd.DataFrame, quality: FitQuality, drift: str | None
 ) -> str:
     sections = {
-        "Data": fit.course.notes,
+        "Data": [*fit.course.notes, *_depth_lines(fit)],
         "Fit": [*_fit_lines(system, fit), *design_facts(system)],
         "Network": [describe_regulator_rule(fit), *_network_lines(edges)],
         "Distance from simulation to data": _quality_lines(quality),
@@ -46,6 +47,18 @@ def summarise(
     if drift is not None:
         sections["Control with no stimulus"] = [drift]
     return "\n".join("\n  ".join([title, *lines]) for title, lines in sections.items())
+
+
+def _depth_lines(fit: Fit) -> list[str]:
+    """Warn of a large difference in depth between times, whether it was stated or fitted."""
+    depth, clock = [fit.hidden.depth[span].mean() for span in fit.course.spans], fit.course.clock
+    if (ratio := max(depth) / min(depth)) < _NOTABLE_DEPTH_RATIO:
+        return []
+    deepest, shallowest = clock.times[[np.argmax(depth), np.argmin(depth)]]
+    return [
+        f"Cells of {deepest:g} {clock.unit} were sequenced {ratio:.1f} times as deeply as those of "
+        f"{shallowest:g} {clock.unit}. The fit allows for that, but raw counts would mislead."
+    ]
 
 
 def _fit_lines(system: System, fit: Fit) -> list[str]:
@@ -127,7 +140,9 @@ def _rewiring_lines(table: pd.DataFrame) -> list[str]:
 
 def _best_edges(edges: pd.DataFrame) -> pd.DataFrame:
     notable = between_genes(notable_edges(edges))
-    return notable.sort_values("score", ascending=False, kind="stable").head(_EDGES_SHOWN)
+    return notable.sort_values(["confident", "score"], ascending=False, kind="stable").head(
+        _EDGES_SHOWN
+    )
 
 
 def _quality_lines(quality: FitQuality) -> list[str]:

@@ -1,8 +1,10 @@
 """A model together with the cells that it was fitted on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from numbers import Integral, Real
+from typing import Any, Unpack
 
 import anndata as ad
 import numpy as np
@@ -11,26 +13,41 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from burstflow import defaults
+from burstflow.analysis.cells.annotation import annotate
 from burstflow.analysis.cells.cell_types import name_cells
 from burstflow.analysis.cells.export import fitted_adata
 from burstflow.analysis.cells.fates import couplings_by_gap, fate_probabilities, trace
 from burstflow.analysis.cells.simulation import check_request, replay_experiment
+from burstflow.analysis.methods import methods_paragraph
 from burstflow.analysis.network.edges import edge_table, target_edge_table
-from burstflow.analysis.network.regulators import non_regulators
+from burstflow.analysis.network.regulators import describe_unknown, non_regulators
 from burstflow.analysis.network.rewiring import rewiring_table
-from burstflow.analysis.perturbation.interventions import Intervention
+from burstflow.analysis.perturbation.effects import measure_of
+from burstflow.analysis.perturbation.experiments import suggest_experiments
+from burstflow.analysis.perturbation.interventions import (
+    Intervention,
+    PerturbationOptions,
+    make_plan,
+)
 from burstflow.analysis.perturbation.reference import Reference, fitted_reference
+from burstflow.analysis.perturbation.screen import single_interventions
+from burstflow.analysis.perturbation.shifts import cell_shifts
+from burstflow.analysis.perturbation.shortlist import strongest
 from burstflow.analysis.summary import Overview, overview, summarise
 from burstflow.analysis.validation.drift import describe_drift
 from burstflow.analysis.validation.quality import FitQuality, assess_fit
-from burstflow.api.execution import Seed, generator_from, reporting
+from burstflow.api.execution import Seed, generator_from, reporting, seed_from
 from burstflow.api.model import Model
+from burstflow.arrays import single_precision
 from burstflow.data.design import TREATMENT_KINDS
 from burstflow.data.groups import each_group, with_start
+from burstflow.data.limits import LONGEST_HOURS
 from burstflow.errors import InputError
 from burstflow.inference.record import Convergence, Fit, OutsideGenes
 from burstflow.io.model_file.container import pack_model
 from burstflow.model.conditions import Kind
+from burstflow.model.ensemble import count_members
+from burstflow.model.system import HOURS_PER_UNIT
 from burstflow.names import listing
 from burstflow.progress import Progress
 
@@ -125,6 +142,96 @@ class FittedModel(Model):
             quality = self.quality(progress=report)
             drift = describe_drift(self.system, self.fit.course.design.start_state, progress=report)
         return summarise(self.system, self.fit, self.edges(), quality, drift)
+
+    def methods(self) -> str:
+        """Write a paragraph for a paper, with the data, settings, versions and citations."""
+        return methods_paragraph(self.system, self.fit)
+
+    def suggest(
+        self,
+        n: int = defaults.EXPERIMENTS,
+        target: str | Iterable[str] | None = None,
+        *,
+        genes: Iterable[str] | None = None,
+        sample: str | None = None,
+        rng: Seed = 0,
+        progress: bool | Progress = True,
+    ) -> pd.DataFrame:
+        """Choose the `n` experiments that would settle most of what the ensemble disagrees on.
+
+        Args:
+            target: A cell type, a gene or a list of genes, whose control is what matters. By
+                default it is the effect of every knock-out on every gene.
+            genes: The genes that could be perturbed. By default they are the regulators, or the 60
+                with the most outgoing weight.
+
+        Columns:
+            condition, gene, kind, time: The knock-out or over-expression, and when to measure it.
+            gain: The share of the disagreement that it would settle, after the rows above it.
+            watch: The genes that would show the answer.
+            separates: The rival explanations that it tells apart.
+        """
+        system = self._system_of(sample)
+        if count_members(system.ensemble) < 3:
+            raise InputError("Suggestions need an ensemble. Fit again without --no-calibrate.")
+        if not (isinstance(n, Integral) and n >= 1):
+            raise InputError(f"The number of experiments must be 1 or more; got {n!r}.")
+        measure = measure_of(self._target(target), self.reference.classifier, system.genes)
+        if genes is None:
+            regulators = sorted(set(system.genes) - self._non_regulators) or system.genes
+            candidates = strongest(system, single_interventions(regulators))
+        else:
+            named = make_plan(system, {"ko": genes}, np.inf, self._outside_genes).genes
+            candidates = single_interventions(sorted(named))
+        if not candidates:
+            raise InputError("Name at least one gene that could be perturbed.")
+        with reporting(progress) as report:
+            times, seed = self._spread_times(), seed_from(rng)
+            return suggest_experiments(system, candidates, times, measure, int(n), seed, report)
+
+    def shifts(
+        self, *, after: float | None = None, **perturbation: Unpack[PerturbationOptions]
+    ) -> pd.DataFrame:
+        """Predict how a perturbation would change each real cell, as cells by genes.
+
+        Each value is a change in log1p expected count, against the same cell left alone.
+
+        Args:
+            after: How long the perturbation acts, in `time_unit`. The default is one lifetime of a
+                typical protein.
+            **perturbation: A perturbation, as for `simulate`. It begins at each cell's own time.
+        """
+        if timed := sorted(perturbation.keys() & {"start", "end"}):
+            raise InputError(f"A shift begins at each cell's own time, so it takes no {timed[0]}.")
+        if not (plan := make_plan(self.system, perturbation, np.inf, self._outside_genes)):
+            raise InputError("Name something to perturb, as with ko= or oe=.")
+        if barred := sorted(plan.genes & self._non_regulators):
+            raise InputError(*describe_unknown(barred, barred))
+        if after is None:
+            hours = float(1 / np.median(self.system.parameters.kinetics.protein_decay))
+        elif (
+            isinstance(after, Real) and 0 < after * HOURS_PER_UNIT[self.time_unit] <= LONGEST_HOURS
+        ):
+            hours = float(after) * HOURS_PER_UNIT[self.time_unit]
+        else:
+            raise InputError(f"after must be a positive time, of ten years at most; got {after!r}.")
+        shifts = single_precision(cell_shifts)(self.system, self.fit, plan, hours)
+        return pd.DataFrame(self.fit.course.to_user_order(shifts), self._cell_names, self.genes)
+
+    def annotate(
+        self, adata: ad.AnnData, *, prefix: str = "burstflow_", overwrite: bool = False
+    ) -> None:
+        """Write the results into your own AnnData, matching cells and genes by name.
+
+        Each key starts with `prefix`. `obs` gets a `fate_` column for each cell type; `obsm` gets
+        `protein`, `activity`, `velocity` and `protein_velocity`, as tables of the network's genes;
+        `obsp` gets `coupling`; `var` gets `in_network`, `d0` and `d1`; and `uns` gets `edges`.
+        Cells and genes that were not fitted have NaN.
+
+        Raises:
+            InputError: One of those keys exists, and `overwrite` is false. Nothing is then written.
+        """
+        annotate(adata, self.to_adata(), self.edges(), prefix, overwrite)
 
     def fates(self) -> pd.DataFrame:
         """Give the probability that each real cell's last descendant is of each cell type."""

@@ -43,6 +43,7 @@ from burstflow.progress import Progress
 
 # An interval over a dozen members and five replicates needs at least this many cells.
 _FEWEST_COMPARED_CELLS = 50
+_TIMES_TRIED = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -185,7 +186,7 @@ class Model:
 
     def screen(
         self,
-        target: str | None = None,
+        target: str | Iterable[str] | None = None,
         *,
         pairs: bool = False,
         genes: Iterable[str] | None = None,
@@ -201,12 +202,14 @@ class Model:
         """Rank the knock-out and the over-expression of every gene.
 
         Args:
-            target: A cell type, whose change of share is the `effect`. By default the effect is
-                the length of the shift in the other genes' mean log1p counts.
+            target: A cell type, whose change of share is the `effect`; or a gene, or a list of
+                genes, whose change in mean log1p count is. By default the effect is the length of
+                the shift in the other genes' mean log1p counts.
             pairs: Also look for synergistic pairs. Those that are found come first.
             genes: The genes to try. By default, all that the background leaves alone.
             background: A condition that all the cells share, as for `perturb`.
-            time: When to read the effect. By default, the last measured time.
+            time: When to read the effect. By default it is read at the last measured time, and
+                its `peak_time` is sought among up to four measured times.
             n_cells: The number of cells for each condition.
             sample: The sample to simulate, as for `simulate`.
             cluster: A dask client, or a scheduler's address, to run the conditions on.
@@ -223,7 +226,17 @@ class Model:
         tried = knock_outs.genes
         if read_at == self.times[0] or len(tried) < (2 if pairs else 1):
             raise InputError("A screen needs a time after the first, and a gene (two for pairs).")
-        request = ScreenRequest(tuple(sorted(tried)), target, pairs, read_at, n_cells, seed, shared)
+        earlier = tuple(self._spread_times()[:-1].tolist()) if time is None else ()
+        request = ScreenRequest(
+            tuple(sorted(tried)),
+            self._target(target),
+            pairs,
+            read_at,
+            n_cells,
+            seed,
+            shared,
+            earlier,
+        )
         with (
             reporting(progress) as report,
             running(cluster, checkpoint, (system, request)) as units,
@@ -264,6 +277,16 @@ class Model:
     @property
     def _non_regulators(self) -> frozenset[str]:
         return frozenset()
+
+    def _target(self, target: str | Iterable[str] | None) -> str | tuple[str, ...] | None:
+        return target if target is None or isinstance(target, str) else tuple(target)
+
+    def _spread_times(self) -> np.ndarray:
+        """Choose a few measured times after the first, evenly spread and ending with the last."""
+        times = self.system.clock.times
+        return np.unique(
+            times[np.linspace(0, len(times) - 1, _TIMES_TRIED + 1)[1:].round().clip(1).astype(int)]
+        )
 
     def _system_of(self, sample: str | None) -> System:
         return self.system.for_sample(self._index_of(sample))

@@ -26,6 +26,7 @@ for command in (
     predicting.simulate,
     predicting.perturb,
     predicting.screen,
+    predicting.suggest,
     fitting.validate,
     sharing.export,
     sharing.report,

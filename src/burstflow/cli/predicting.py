@@ -20,6 +20,13 @@ PERTURBATION_FILES = ("genes.csv", "fates.csv")
 _ROWS_SHOWN = 10
 _UNKNOWN_MARKS = ("unknown", "non_regulator")
 
+Target = Annotated[
+    list[str] | None,
+    Option(
+        help="A cell type or a gene. Repeat it for a signature of genes.",
+        show_default="the whole population",
+    ),
+]
 SampleName = Annotated[
     str | None, Option(help="The sample to simulate.", show_default="the model's first")
 ]
@@ -95,9 +102,7 @@ def perturb(
 def screen(
     model: arg.ModelFile,
     out: arg.OutFolder,
-    target: Annotated[
-        str | None, Option(help="A cell type.", show_default="the whole population")
-    ] = None,
+    target: Target = None,
     pairs: Annotated[bool, Option("--pairs", help="Also look for synergistic pairs.")] = False,
     gene: Annotated[list[str] | None, Option(help="Try only this gene. May be repeated.")] = None,
     background_stimulus: arg.BackgroundStimulus = None,
@@ -120,7 +125,7 @@ def screen(
     background = _background(background_stimulus, background_ko, background_oe)
     with claimed([path], overwrite, inputs=[model]), checkpoint_in(out, "screen") as checkpoint:
         table = bf.load(model).screen(
-            target,
+            _target(target),
             pairs=pairs,
             genes=gene,
             background=background,
@@ -136,7 +141,17 @@ def screen(
     if background_stimulus or background_ko or background_oe:
         print(f"Background: {table['background'].iloc[0]}. The control cells have it too.")
     shown = table.filter(
-        ["condition", "effect", "lower", "upper", "synergy", "extrapolated", "unknown"]
+        [
+            "condition",
+            "effect",
+            "lower",
+            "upper",
+            "peak_time",
+            "peak_effect",
+            "synergy",
+            "extrapolated",
+            "unknown",
+        ]
     )
     for _, rows in shown.groupby(table["condition"].str.contains(" + ", regex=False)):
         best = rows.head(_ROWS_SHOWN).dropna(axis=1)
@@ -145,10 +160,41 @@ def screen(
     unknown, barred = (sorted(set(singles.query(mark)["gene"])) for mark in _UNKNOWN_MARKS)
     for sentence in describe_unknown(unknown, barred):
         print(sentence)
-    if target is not None:
+    if "label_accuracy" in table:
         accuracy = table["label_accuracy"].iloc[0]
         print(f"The classifier of cell types is {accuracy:.0%} accurate on held-out real cells.")
     print(f"Wrote {len(table)} conditions to {path}")
+
+
+def suggest(
+    model: arg.ModelFile,
+    out: arg.OutFolder,
+    n: Annotated[int, Option("--n", help="The number of experiments.")] = defaults.EXPERIMENTS,
+    target: Target = None,
+    gene: Annotated[list[str] | None, Option(help="Try only this gene. May be repeated.")] = None,
+    sample: SampleName = None,
+    seed: arg.Seed = 0,
+    overwrite: arg.Overwrite = False,
+) -> None:
+    """Choose the experiments that would teach the most, and write suggestions.csv."""
+    from burstflow.io.outputs import claimed, csv_writer, write_outputs
+
+    with claimed([path := out / "suggestions.csv"], overwrite, inputs=[model]):
+        if not isinstance(loaded := bf.load(model), bf.FittedModel):
+            raise bf.InputError(f"{model} was built by hand, so it has no doubts to settle.")
+        table = loaded.suggest(
+            n, _target(target), genes=gene, sample=sample, rng=seed, progress=progress_display()
+        )
+        write_outputs({path: csv_writer(table)}, overwrite)
+    for row in table.itertuples():
+        print(
+            f"{row.condition}, measured at {row.time:g} {loaded.time_unit}, would settle "
+            f"{row.gain:.0%} of the disagreement: {row.separates}. Watch {row.watch}."
+        )
+
+
+def _target(names: list[str] | None) -> str | list[str] | None:
+    return names[0] if names and len(names) == 1 else names or None
 
 
 def perturbation_writers(result: Perturbation, out: Path) -> dict[Path, Writer]:

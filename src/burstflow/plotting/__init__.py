@@ -7,7 +7,7 @@ the Figure, and takes as `ax=` an Axes for each panel.
 from burstflow.plotting.checks import convergence, held_out_treatments, validation
 from burstflow.plotting.comparison import Comparison, compare
 from burstflow.plotting.dynamics import fates, proteins, shares
-from burstflow.plotting.embeddings import embedding, velocity
+from burstflow.plotting.embeddings import embedding, shifts, velocity
 from burstflow.plotting.fidelity import correlations, marginals, profiles
 from burstflow.plotting.graphs import neighbourhood, network
 from burstflow.plotting.predictions import gene_changes, perturbation, screen
@@ -31,6 +31,7 @@ __all__ = [
     "regulators",
     "screen",
     "shares",
+    "shifts",
     "validation",
     "velocity",
     "weight_matrix",

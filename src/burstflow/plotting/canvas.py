@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from typing import Any, cast
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -26,6 +27,14 @@ _SWATCH_POINTS = 45
 _OWN = "burstflow"
 
 _detached = ContextVar("detached", default=False)
+
+
+class _EditableFigure(Figure):
+    """A figure whose text stays text when it is saved. Matplotlib's default is Type 3 outlines."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with rc_context({"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}):
+            super().savefig(*arguments, **options)
 
 
 @contextmanager
@@ -147,7 +156,7 @@ def _fitting(points: float, count: int) -> float:
 
 def _new_figure(size: Inches) -> Figure:
     if _detached.get():
-        return Figure(size, layout="constrained")
+        return _EditableFigure(size, layout="constrained")
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=size, layout="constrained")
+    return pyplot.figure(figsize=size, layout="constrained", FigureClass=_EditableFigure)

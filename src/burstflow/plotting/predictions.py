@@ -10,6 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from burstflow.analysis.perturbation.interventions import NO_BACKGROUND, background_of
 from burstflow.analysis.perturbation.prediction import Perturbation
 from burstflow.errors import InputError
+from burstflow.names import listing
 from burstflow.plotting import canvas, palette
 from burstflow.plotting.requests import Genes, find_genes, find_time, positive
 
@@ -104,9 +105,12 @@ def screen(table: pd.DataFrame, *, n_conditions: int = 20, ax: Axes | None = Non
         (key["through the network"],) = ax.plot(
             shown["through_network"], range(len(shown)), "D", ms=4, color=palette.INK, mfc="white"
         )
+    if "label_accuracy" in shown:
         ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:zg}%")
         ax.locator_params("x", nbins=6)
         effect = f"Change in the share of {shown['target'].iloc[0]}"
+    elif "target" in shown:
+        effect = f"Change in the mean log1p count of {listing(shown['target'].iloc[0].split(', '))}"
     else:
         effect = "Shift of the other genes' mean log1p counts"
     title = f"{len(shown)} of {len(table)} conditions, at time {shown['time'].iloc[0]:g}"

@@ -2,10 +2,13 @@
 
 from typing import Literal, get_args
 
+import anndata as ad
 import numpy as np
+import pandas as pd
 from jaxtyping import Float
 from scipy.spatial.distance import cdist
 
+from burstflow.analysis.cells.annotation import match_names
 from burstflow.errors import InputError
 from burstflow.names import locate
 
@@ -20,11 +23,32 @@ _GRID = 40
 _FEWEST_NEAR = 1.5
 
 
-def check_method(method: Method) -> None:
-    locate(method, get_args(Method), "method")
+def own_plane(method: str, adata: ad.AnnData | None, cells: np.ndarray) -> Plane | None:
+    """Look up these cells in the user's embedding, with NaN for any that it lacks.
+
+    Give None for one of the methods that `embed` computes.
+    """
+    if adata is None:
+        if method.startswith("X_"):
+            raise InputError(
+                f"To draw on obsm[{method!r}], pass the AnnData that has it as adata=."
+            )
+        locate(method, get_args(Method), "method")
+        return None
+    key = method if method in adata.obsm or f"X_{method}" not in adata.obsm else f"X_{method}"
+    locate(key, list(adata.obsm), "embedding in obsm")
+    if (plane := np.asarray(adata.obsm[key], float)).ndim != 2 or plane.shape[1] < 2:
+        raise InputError(f"obsm[{key!r}] needs two or more columns to be drawn on.")
+    positions = match_names(pd.Index(cells), adata.obs_names, "cells")
+    return np.where(positions[:, None] < 0, np.nan, plane[positions, :2])
 
 
-def embed(features: Features, method: Method, seed: int) -> Plane:
+def place_beside(features: Features, known: Features, plane: Plane) -> Plane:
+    """Put each cell where the known cell that is most like it lies."""
+    return np.asarray(plane[cdist(features, known).argmin(axis=1)])
+
+
+def embed(features: Features, method: str, seed: int) -> Plane:
     seed %= 2**32
     if method == "umap":
         from umap import UMAP

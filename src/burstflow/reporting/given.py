@@ -79,7 +79,7 @@ def check_given(
         _check_names(
             "The screen", screen.filter(["gene", "partner"]).melt()["value"].dropna(), model.genes
         )
-        target = screen["target"].iloc[0] if "through_network" in screen else None
+        target = screen["target"].iloc[0] if "label_accuracy" in screen else None
         _check_names("The screen", filter(None, [target]), types)
         _check_source("The screen", screen, model)
     found = _find_validation(model, folder, validation)

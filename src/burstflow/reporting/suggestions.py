@@ -14,7 +14,7 @@ from burstflow.analysis.perturbation.interventions import Intervention, Plan
 from burstflow.analysis.perturbation.prediction import Perturbation
 from burstflow.analysis.perturbation.reference import EXTRAPOLATED_SHARE
 from burstflow.analysis.perturbation.screen import single_interventions
-from burstflow.analysis.perturbation.shortlist import approximate_runs, in_batches
+from burstflow.analysis.perturbation.shortlist import approximate_ends, in_batches
 from burstflow.api.fitted import FittedModel
 from burstflow.progress import Progress
 
@@ -30,7 +30,7 @@ def approximate_screen(
     system, reference = model.system.for_sample(model.default_sample), model.reference
     classifier, time = reference.classifier, model.times[-1]
     measure = EffectMeasure(classifier, None if target is None else classifier.types.index(target))
-    wild, counts_under = approximate_runs(system, system.clock.hours([time])[0], seed)
+    wild, counts_under = approximate_ends(system, system.clock.hours([time])[0], seed)
     singles = single_interventions(sorted(genes))
     plans = [Plan((single,)) for single in singles]
     counts = np.concatenate([counts_under(batch) for batch in in_batches(plans)])

@@ -1,5 +1,6 @@
 """The size of a perturbation's effect, and its interval."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,8 @@ from jaxtyping import Bool, Float, Int
 from scipy import stats
 
 from burstflow.analysis.cells.cell_types import CellTypeClassifier
+from burstflow.errors import InputError
+from burstflow.names import locate
 
 COVERAGE = 0.9
 # A smaller change in a share, or in a mean log1p count, is not worth an experiment.
@@ -65,24 +68,56 @@ def estimate_mean(
 
 @dataclass(frozen=True)
 class EffectMeasure:
-    """What a screen ranks by: one cell type's share, or the shift in all genes."""
+    """What a screen ranks by: a cell type's share, some genes' level, or the shift in all genes."""
 
     classifier: CellTypeClassifier
     target: int | None
-    """The index of a cell type, or None for the log1p counts of all genes."""
+    """The index of a cell type."""
+    signature: tuple[int, ...] = ()
+    """Without a cell type, the genes whose log1p counts are averaged. With none, each is kept."""
+
+    @property
+    def is_single(self) -> bool:
+        """Whether it reads one number from each cell."""
+        return self.target is not None or bool(self.signature)
 
     def read(self, counts: Int[np.ndarray, "*conditions cells genes"]) -> Changes:
-        if self.target is None:
-            return np.log1p(counts, dtype=np.float32)
-        return self.classifier.memberships(counts)[..., [self.target]]
+        if self.target is not None:
+            return self.classifier.memberships(counts)[..., [self.target]]
+        if self.signature:
+            return np.log1p(counts[..., self.signature], dtype=np.float32).mean(-1, keepdims=True)
+        return np.log1p(counts, dtype=np.float32)
 
     def without(self, changes: Changes, targeted: Bool[np.ndarray, "*conditions genes"]) -> Changes:
         """Set aside the targeted genes, whose own change is not a response."""
-        return changes if self.target is not None else changes * ~targeted[..., None, :]
+        return changes if self.is_single else changes * ~targeted[..., None, :]
 
     def effect(self, changes: Changes) -> Float[np.ndarray, "*conditions cells"]:
-        """Give a value for each cell, whose mean is the change in share or the shift's length."""
-        return changes[..., 0] if self.target is not None else _along_mean(changes)
+        """Give a value for each cell, whose mean is the target's change or the shift's length."""
+        return changes[..., 0] if self.is_single else _along_mean(changes)
+
+    def possible(self, baseline: Changes, highest_log_count: float) -> tuple[float, float]:
+        """Give the range that an effect can have, from what was read in the control."""
+        if not self.is_single:
+            return 0.0, highest_log_count * baseline.shape[-1] ** 0.5
+        level = float(baseline.mean())
+        return -level, (max(highest_log_count, level) if self.signature else 1) - level
+
+
+def measure_of(
+    target: str | Sequence[str] | None, classifier: CellTypeClassifier, genes: Sequence[str]
+) -> EffectMeasure:
+    """Read a cell type, or else one gene or a signature of several, from the network's genes."""
+    if target is None:
+        return EffectMeasure(classifier, None)
+    if isinstance(target, str) and target not in genes:
+        locate(target, [*classifier.types, *genes], "cell type or gene of the network")
+    if isinstance(target, str) and target in classifier.types:
+        return EffectMeasure(classifier, classifier.types.index(target))
+    if not (names := [target] if isinstance(target, str) else list(target)):
+        raise InputError("The target lists no gene. Name a cell type, a gene, or several genes.")
+    signature = {locate(name, genes, "gene of the network") for name in names}
+    return EffectMeasure(classifier, None, tuple(sorted(signature)))
 
 
 def synergy(

@@ -72,6 +72,26 @@ class Perturbation:
         """The reasons that no prediction can be made, each with any remedy."""
         return describe_unknown(self.unknown, self.non_regulators)
 
+    @property
+    def peak_time(self) -> float:
+        """The time at which the network's untargeted genes have changed most."""
+        others = self.genes.query("in_network")
+        squares = others["change"].where(~others["targeted"], 0) ** 2
+        return float(squares.groupby(others["time"]).sum()[::-1].idxmax())
+
+    def _peak_lines(self, last: float) -> list[str]:
+        if (time := self.peak_time) == last:
+            return []
+        found = conclude(*(table[table["time"] == time] for table in (self.genes, self.fates)))
+        changes = [
+            f"{row.cell_type} goes from {row.wild_type:.0%} to {row.perturbed:.0%}"
+            for row in found.clear_fates().head(1).itertuples()
+        ]
+        if len(found.leading_genes):
+            changes.append(f"the clearest changes are {_changes(found.leading_genes)}")
+        when = f", when {', and '.join(changes)}" if changes else ", where no change is clear"
+        return [f"The effect is largest earlier, at time {time:g}{when}."]
+
     def __str__(self) -> str:
         """Describe the comparison at the last time."""
         found = conclude(self.genes, self.fates)
@@ -80,7 +100,8 @@ class Perturbation:
             lines.append(f"Background: {self.background}. The wild_type cells have it too.")
         if self.non_regulators:
             return "\n  ".join([*lines, "No prediction can be made.", *self.why_unknown])
-        lines += [*self._fate_lines(found.fates), *self._gene_lines(found), *self._cautions()]
+        lines += [*self._fate_lines(found.fates), *self._gene_lines(found)]
+        lines += [*self._peak_lines(found.time), *self._cautions()]
         return "\n  ".join(lines)
 
     def _fate_lines(self, fates: pd.DataFrame) -> list[str]:

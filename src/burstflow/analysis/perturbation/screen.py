@@ -8,7 +8,13 @@ import numpy as np
 import pandas as pd
 
 from burstflow.analysis.checksums import model_checksum
-from burstflow.analysis.perturbation.effects import Changes, EffectMeasure, estimate_mean, synergy
+from burstflow.analysis.perturbation.effects import (
+    Changes,
+    EffectMeasure,
+    estimate_mean,
+    measure_of,
+    synergy,
+)
 from burstflow.analysis.perturbation.interventions import (
     Intervention,
     Plan,
@@ -26,7 +32,6 @@ from burstflow.analysis.perturbation.reference import EXTRAPOLATED_SHARE, Refere
 from burstflow.analysis.perturbation.shortlist import shortlist_pairs
 from burstflow.model.conditions import Kind
 from burstflow.model.system import System
-from burstflow.names import locate
 from burstflow.parallel import UnitMap
 from burstflow.progress import Progress
 
@@ -41,12 +46,14 @@ class ScreenRequest:
     """All that a screen's result depends on, beside the model."""
 
     genes: tuple[str, ...]
-    target: str | None
+    target: str | tuple[str, ...] | None
     pairs: bool
     time: float
     n_cells: int
     seed: int
     background: Plan
+    earlier_times: tuple[float, ...] = ()
+    """The other times among which the largest effect is sought."""
 
 
 def single_interventions(genes: Iterable[str]) -> list[Intervention]:
@@ -56,16 +63,15 @@ def single_interventions(genes: Iterable[str]) -> list[Intervention]:
 def run_screen(
     system: System, reference: Reference, request: ScreenRequest, progress: Progress, units: UnitMap
 ) -> pd.DataFrame:
-    target, seed, classifier = request.target, request.seed, reference.classifier
-    measure = EffectMeasure(
-        classifier, None if target is None else locate(target, classifier.types, "cell type")
-    )
-    hours = system.clock.hours([request.time])
+    target, seed = request.target, request.seed
+    measure = measure_of(target, reference.classifier, system.genes)
+    times = np.array([*request.earlier_times, request.time])
+    hours = system.clock.hours(times)
     singles = single_interventions(request.genes)
     background = request.background
     shortlist = (
         shortlist_pairs(
-            with_background(system, background), singles, measure, hours[0], seed, progress
+            with_background(system, background), singles, measure, hours[-1], seed, progress
         )
         if request.pairs
         else []
@@ -73,15 +79,15 @@ def run_screen(
     plans = [Plan((single,)) for single in singles] + [Plan(pair) for pair in shortlist]
 
     control, wild = run_controls(system, Plan(), background, hours, request.n_cells, seed)
-    baseline = measure.read(control.counts[0])
+    baseline = measure.read(control.counts)
     paired = {single for pair in shortlist for single in pair}
     alone: dict[Intervention, Changes] = {}
     rows: list[Row] = []
     progress(_STAGE, 0, len(plans))
     for plan, (counts,) in zip(plans, units(partial(_simulate, control), plans), strict=True):
-        row, changes = _effect_columns(plan, counts, control, baseline, measure)
+        row, changes = _effect_columns(plan, counts, control, baseline, measure, times)
         clamped = plan.targeted(system) | background.targeted(system)
-        outside = reference.measured.share_outside(counts, wild, clamped)[0]
+        outside = reference.measured.share_outside(counts[-1:], wild[-1:], clamped)[0]
         row |= {
             "extrapolated": outside > EXTRAPOLATED_SHARE,
             "unknown": bool(plan.genes & reference.unknown_genes),
@@ -93,13 +99,15 @@ def run_screen(
         elif first in paired:
             alone[first] = changes
         if row["non_regulator"]:
-            row |= _widest_bounds(row, measure, float(baseline.mean()), reference)
+            row |= _widest_bounds(row, *measure.possible(baseline[-1], reference.highest_log_count))
         rows.append(row)
         progress(_STAGE, len(rows), len(plans))
     table = pd.DataFrame(rows).assign(
         time=request.time, background=describe_background(background), model=model_checksum(system)
     )
-    return _ranked(table if target is None else table.assign(target=target))
+    if target is not None:
+        table["target"] = target if isinstance(target, str) else ", ".join(target)
+    return _ranked(table)
 
 
 def _simulate(control: ControlRun, plan: Plan) -> list[Counts]:
@@ -112,16 +120,13 @@ def _effect_columns(
     control: ControlRun,
     baseline: Changes,
     measure: EffectMeasure,
+    times: np.ndarray,
 ) -> tuple[Row, Changes]:
-    targeted, changes = plan.targeted(control.system), measure.read(counts[0]) - baseline
-    effect = estimate_mean(
-        measure.effect(measure.without(changes, targeted)), control.population.member
-    )
+    targeted, by_time = plan.targeted(control.system), measure.read(counts) - baseline
+    effects = measure.effect(measure.without(by_time, targeted))
     # Noise can take an estimate outside the range of a length, or of a change in share.
-    share = float(baseline.mean())
-    effect = (
-        effect.within(0, np.inf) if measure.target is None else effect.within(-share, 1 - share)
-    )
+    effect = estimate_mean(effects[-1], control.population.member)
+    effect, changes = effect.within(*measure.possible(baseline[-1], np.inf)), by_time[-1]
     row: Row = {
         "condition": str(plan),
         "gene": plan.interventions[0].gene,
@@ -130,14 +135,14 @@ def _effect_columns(
         "lower": effect.lower,
         "upper": effect.upper,
     }
+    if len(times) > 1:
+        peak = np.abs(means := effects.mean(axis=1)).argmax()
+        row |= {"peak_time": times[peak], "peak_effect": means[peak]}
+    if measure.is_single:
+        alone = single_gene_control(control.counts[-1], counts[-1], targeted)
+        row["through_network"] = (changes + baseline[-1] - measure.read(alone)).mean()
     if measure.target is not None:
-        as_marker = (
-            measure.read(single_gene_control(control.counts[0], counts[0], targeted)) - baseline
-        )
-        row |= {
-            "through_network": (changes - as_marker).mean(),
-            "label_accuracy": measure.classifier.accuracy,
-        }
+        row["label_accuracy"] = measure.classifier.accuracy
     return row, changes
 
 
@@ -155,12 +160,8 @@ def _pair_columns(
     }
 
 
-def _widest_bounds(row: Row, measure: EffectMeasure, share: float, reference: Reference) -> Row:
+def _widest_bounds(row: Row, lowest: float, highest: float) -> Row:
     """Let the intervals of a gene that could not regulate span every effect that is possible."""
-    if measure.target is None:
-        lowest, highest = 0.0, reference.highest_log_count * len(reference.course.genes) ** 0.5
-    else:
-        lowest, highest = -share, 1 - share
     bounds: Row = {"lower": lowest, "upper": highest}
     if "synergy" in row:
         bounds |= {"synergy_lower": lowest - highest, "synergy_upper": highest - lowest}

@@ -16,12 +16,12 @@ from burstflow.analysis.perturbation.effects import EffectMeasure, synergy
 from burstflow.analysis.perturbation.interventions import Intervention, Plan, make_protocols
 from burstflow.analysis.perturbation.paired import recount
 from burstflow.arrays import Array
-from burstflow.inference.calibration.grid import make_grid, steps_needed
-from burstflow.model.ensemble import mean_member
+from burstflow.inference.calibration.grid import Grid, make_grid, steps_needed
+from burstflow.model.ensemble import Member, mean_member
 from burstflow.model.parameters import CellState, Parameters, select, stack
 from burstflow.model.population import draw_depths, simulate_population
 from burstflow.model.regulation import activity
-from burstflow.model.stepped import Steps, noise_pool, run_steps
+from burstflow.model.stepped import noise_pool, run_steps
 from burstflow.model.system import System
 from burstflow.parallel import thread_map
 from burstflow.progress import Progress
@@ -32,7 +32,7 @@ _SHORTLISTED_PAIRS = 24
 # The number of pairs grows with the square of this. A larger network keeps its top regulators.
 _MOST_PAIRED_GENES = 60
 
-PlanCounts = Int[np.ndarray, "plans cells genes"]
+PlanCounts = Int[np.ndarray, "plans times cells genes"]
 
 
 def shortlist_pairs(
@@ -44,13 +44,13 @@ def shortlist_pairs(
     progress: Progress,
 ) -> list[tuple[Intervention, Intervention]]:
     """Choose the pairs with the most synergy in approximate runs."""
-    singles = _strongest(system, singles)
+    singles = strongest(system, singles)
     pairs = [
         (a, b)
         for a, b in combinations(range(len(singles)), 2)
         if singles[a].gene != singles[b].gene
     ]
-    wild, counts_under = approximate_runs(system, hour, seed)
+    wild, counts_under = approximate_ends(system, hour, seed)
     baseline = measure.read(wild)
 
     def changes(plans: list[Plan]) -> np.ndarray:
@@ -75,28 +75,25 @@ def shortlist_pairs(
 
 
 def approximate_runs(
-    system: System, hour: float, seed: int
+    system: System, member: Member, hours: Float[np.ndarray, " times"], seed: int
 ) -> tuple[PlanCounts, Callable[[list[Plan]], PlanCounts]]:
-    """Give the control's counts at this hour, and a function from a batch of plans to theirs.
+    """Give one member's control counts, and a function from a batch of plans to theirs.
 
-    All runs share their random numbers.
+    All runs share their random numbers, also between members.
     """
-    rng, hours = np.random.default_rng(seed), np.array([0, hour])
-    member = mean_member(system.ensemble)
-    population = simulate_population(system, system.protocol, hours[:1], _CELLS, rng)
-    depth = draw_depths(system, replace(population, hours=hours[1:]), rng)[0]
-    unit = member.parameters.kinetics.peak_count * depth[:, None]
+    rng, borders = np.random.default_rng(seed), np.append(0, hours)
+    population = simulate_population(system, system.protocol, borders[:1], _CELLS, rng)
+    depth = draw_depths(system, replace(population, hours=hours), rng)
+    unit = member.parameters.kinetics.peak_count * depth[..., None]
     start = select(population.cells, 0)
     noise = jax.device_put(noise_pool(len(system.genes), _CELLS, rng))
-    n_steps = steps_needed(hour, member.parameters.kinetics)
+    n_steps = steps_needed(hours[-1], mean_member(system.parameters.kinetics))
 
-    def expected(plans: list[Plan]) -> Float[np.ndarray, "plans cells genes"]:
+    def expected(plans: list[Plan]) -> Float[np.ndarray, "plans times cells genes"]:
         padded = plans + plans[:1] * (_PLANS_PER_BATCH - len(plans))
-        steps = stack(
-            [make_grid(hours, make_protocols(system, plan)[1], n_steps).steps for plan in padded]
-        )
-        mrna = np.asarray(_last_mrna(member.parameters, start, steps, noise))
-        return mrna[: len(plans)].swapaxes(1, 2) * unit
+        grids = stack([make_grid(borders, make_protocols(system, p)[1], n_steps) for p in padded])
+        mrna = np.asarray(_recorded_mrna(member.parameters, start, grids, noise))
+        return mrna[: len(plans)].swapaxes(2, 3) * unit
 
     wild_mean = expected([Plan()])
     wild = rng.poisson(wild_mean)
@@ -105,22 +102,33 @@ def approximate_runs(
     )
 
 
+def approximate_ends(
+    system: System, hour: float, seed: int
+) -> tuple[np.ndarray, Callable[[list[Plan]], np.ndarray]]:
+    """Run the ensemble's mean parameters in that way, and keep only this hour."""
+    member = mean_member(system.ensemble)
+    wild, counts_under = approximate_runs(system, member, np.array([hour]), seed)
+    return wild[:, 0], lambda plans: counts_under(plans)[:, 0]
+
+
 def in_batches(items: list) -> list[list]:
     return [items[at : at + _PLANS_PER_BATCH] for at in range(0, len(items), _PLANS_PER_BATCH)]
 
 
 @jax.jit
-def _last_mrna(
-    parameters: Parameters, start: CellState, steps: Steps, noise: Array
-) -> Float[Array, "plans genes cells"]:
-    def run(steps: Steps) -> Array:
-        first = activity(parameters, start.protein, select(steps.conditions, 0))
-        return run_steps(parameters, start, first, steps, noise, jax.random.key(0)).mrna[-1]
+def _recorded_mrna(
+    parameters: Parameters, start: CellState, grids: Grid, noise: Array
+) -> Float[Array, "plans times genes cells"]:
+    def run(grid: Grid) -> Array:
+        first = activity(parameters, start.protein, select(grid.steps.conditions, 0))
+        path = run_steps(parameters, start, first, grid.steps, noise, jax.random.key(0))
+        return path.mrna[grid.snapshot_step]
 
-    return jax.lax.map(run, steps)
+    return jax.lax.map(run, grids)
 
 
-def _strongest(system: System, singles: list[Intervention]) -> list[Intervention]:
+def strongest(system: System, singles: list[Intervention]) -> list[Intervention]:
+    """Keep the perturbations of the genes with the most outgoing weight, if there are many."""
     outgoing = np.abs(member_weights(system).mean(axis=0))[len(system.stimuli) :].sum(axis=1)
     strength = dict(zip(system.genes, outgoing, strict=True))
     genes = sorted({single.gene for single in singles}, key=lambda gene: (-strength[gene], gene))

@@ -1,0 +1,129 @@
+"""Choosing the experiments that would settle most of what the ensemble's members disagree on.
+
+Each member is a hypothesis. With `Y` the members' deviations in what an experiment would measure,
+in units of its noise, a linear Gaussian update adds `Y Y' / (members - 1)` to the precision over
+the members. An experiment's gain is the variance that this takes from the predictions of interest.
+Each choice keeps the precision of those before it, so a settled question gains nothing more.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+
+from burstflow.analysis.network.regulators import SMALLEST_WEIGHT
+from burstflow.analysis.network.weights import member_weights
+from burstflow.analysis.perturbation.effects import EffectMeasure
+from burstflow.analysis.perturbation.interventions import Intervention, Plan
+from burstflow.analysis.perturbation.shortlist import approximate_runs, in_batches
+from burstflow.model.ensemble import count_members
+from burstflow.model.parameters import select, self_edges
+from burstflow.model.system import System
+from burstflow.names import listing
+from burstflow.parallel import thread_map
+from burstflow.progress import Progress
+
+# The error of a gene's measured change in mean log1p count. It is far above that of sampling, since
+# no member is exactly right, and a dozen members would otherwise make any experiment look decisive.
+_NOISE = 0.5
+_GENES_NAMED = 3
+
+
+def suggest_experiments(
+    system: System,
+    candidates: Sequence[Intervention],
+    times: Float[np.ndarray, " times"],
+    measure: EffectMeasure,
+    count: int,
+    seed: int,
+    progress: Progress,
+) -> pd.DataFrame:
+    """Choose experiments one by one, each on another gene."""
+    measured, of_interest = _predictions(system, candidates, times, measure, seed, progress)
+    n_members = len(measured)
+    deviations = (measured - measured.mean(axis=0)) / _NOISE
+    information = np.einsum("mctg,nctg->ctmn", deviations, deviations) / (n_members - 1)
+    spread = (of_interest - of_interest.mean(axis=0)).reshape(n_members, -1)
+    disagreement = spread @ spread.T / ((spread**2).sum() + 1e-12)
+
+    genes, weights = np.array([one.gene for one in candidates]), member_weights(system)
+    precision, is_open = np.eye(n_members), np.ones(len(genes), bool)
+    rows: list[dict[str, object]] = []
+    while len(rows) < count and is_open.any():
+        before = np.linalg.inv(precision)
+        settled = before - np.linalg.inv(precision + information)
+        gain = np.where(is_open[:, None], (settled * disagreement).sum(axis=(2, 3)), -1)
+        best = np.unravel_index(gain.argmax(), gain.shape)
+        sides = np.linalg.eigh(settled[best] @ disagreement @ settled[best])[1][:, -1]
+        telling = np.argsort(-np.abs(sides @ deviations[:, *best]))[:_GENES_NAMED]
+        experiment = candidates[int(best[0])]
+        rows.append(
+            {
+                "condition": str(experiment),
+                "gene": experiment.gene,
+                "kind": experiment.kind,
+                "time": times[best[1]],
+                "gain": gain[best],
+                "watch": listing(system.genes[gene] for gene in telling),
+                "separates": _rivals(system, weights, sides),
+            }
+        )
+        precision, is_open = precision + information[best], is_open & (genes != experiment.gene)
+    return pd.DataFrame(rows)
+
+
+def _predictions(
+    system: System,
+    candidates: Sequence[Intervention],
+    times: np.ndarray,
+    measure: EffectMeasure,
+    seed: int,
+    progress: Progress,
+) -> tuple[Float[np.ndarray, "members candidates times genes"], np.ndarray]:
+    """Give each member's changes in the other genes, and in what is of interest at the last time.
+
+    With no target, the interest is in what every knock-out does.
+    """
+    batches = in_batches([Plan((one,)) for one in candidates])
+    n_members = count_members(system.ensemble)
+    of_genes = EffectMeasure(measure.classifier, None)
+
+    def predict(index: int) -> list[np.ndarray]:
+        member = select(system.ensemble, index)
+        wild, counts_under = approximate_runs(system, member, system.clock.hours(times), seed)
+        measured, of_interest = [], []
+        for plans in batches:
+            counts, targeted = counts_under(plans), np.array([p.targeted(system) for p in plans])
+            changes = (of_genes.read(counts) - of_genes.read(wild)).mean(axis=2)
+            measured.append(of_genes.without(changes, targeted))
+            last = measure.read(counts[:, -1]) - measure.read(wild[:, -1])
+            of_interest.append(measure.without(last, targeted).mean(axis=1))
+        return [np.concatenate(measured), np.concatenate(of_interest)]
+
+    results = []
+    for result in thread_map(predict, range(n_members)):
+        results.append(result)
+        progress("Simulating each experiment in each member", len(results), n_members)
+    measured, of_interest = map(np.array, zip(*results, strict=True))
+    is_knock_out = np.array([one.kind == "ko" for one in candidates])
+    return measured, of_interest if measure.is_single else of_interest[:, is_knock_out]
+
+
+def _rivals(system: System, weights: np.ndarray, sides: Float[np.ndarray, " members"]) -> str:
+    """Name the regulators of one gene on which the two sides of the ensemble differ most."""
+    sources = system.stimuli + system.genes
+    weights = np.where(self_edges(*weights.shape[1:]), 0, weights)
+    shares = np.maximum([sides, -sides], 0)
+    means = np.tensordot(shares / (shares.sum(axis=1, keepdims=True) + 1e-12), weights, 1)
+    lead = np.abs(means[0]) - np.abs(means[1])
+    target = int(np.ptp(lead, axis=0).argmax())
+    claims = []
+    for mean, own_lead in zip(means[..., target], (lead[:, target], -lead[:, target]), strict=True):
+        if own_lead[source := int(own_lead.argmax())] > SMALLEST_WEIGHT:
+            verb = "activates" if mean[source] > 0 else "represses"
+            claims.append((own_lead[source], f"{sources[source]} {verb} {system.genes[target]}"))
+    texts = [text for _, text in sorted(claims, reverse=True)]
+    if not texts:
+        return "the sizes of many small weights"
+    return f"whether {texts[0]}" + "".join(f", or {text}" for text in texts[1:])
