@@ -17,8 +17,8 @@ def methods_paragraph(system: System, fit: Fit) -> str:
     options = "; ".join(f"{name}: {value}" for name, value in fit.options.items())
     sentences = [
         f"A mechanistic model of transcriptional bursting was fitted to {len(course.cells):,} "
-        f"cells and {counted(len(course.genes), 'gene')}, measured at {len(system.clock.times)} times "
-        f"from {first:g} to {last:g} {system.clock.unit}, with {software}, which builds on "
+        f"cells and {counted(len(course.genes), 'gene')}, measured at {len(system.clock.times)} "
+        f"times from {first:g} to {last:g} {system.clock.unit}, with {software}, which builds on "
         f"CardamomOT ({_CARDAMOM_OT}).",
         *_design(system, fit),
         *_inference(fit),
