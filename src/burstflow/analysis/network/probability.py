@@ -3,10 +3,12 @@
 The members of an ensemble share their starts and their priors, so the share of them that have an
 edge is no probability. A logistic regression turns the ensemble's evidence into one:
 
-    logit p = -2.35 + 1.34 log(score + 0.1) + 3.43 score / (best + 0.5) - 0.55 log(genes / 16)
+    logit q = -3.35 + 1.54 log(score + 0.1) + 3.72 score / (best + 0.5)
+    p = q + (1 - q) 0.25 / genes
 
-Here `best` is the highest score of another gene's or a stimulus's edge to the same target. The
-coefficients were fitted on about 50 simulated networks of 4 to 50 genes: signed networks, modules,
+Here `best` is the highest score of another gene's or a stimulus's edge to the same target. The last
+term stands for the edges that leave no trace in the data, which would otherwise flatten the curve.
+The coefficients were fitted on 32 simulated networks of 5 to 50 genes: signed networks, modules,
 and replicates 2 and 3 of the paper's networks.
 """
 
@@ -30,5 +32,6 @@ def edge_probabilities(
     unsettled = doubted | (stability < _SETTLED_STABILITY)
     best = np.where(self_edges(*score.shape), 0, score).max(axis=0)
     lead = score / (np.maximum(best, score) + 0.5)
-    logit = -2.35 + 1.34 * np.log(score + 0.1) + 3.43 * lead - 0.55 * np.log(score.shape[1] / 16)
-    return np.asarray(np.minimum(expit(logit), np.where(unsettled, 0.5, 1)))
+    seen = expit(-3.35 + 1.54 * np.log(score + 0.1) + 3.72 * lead)
+    probability = seen + (1 - seen) * 0.25 / score.shape[1]
+    return np.asarray(np.minimum(probability, np.where(unsettled, 0.5, 1)))
