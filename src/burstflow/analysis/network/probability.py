@@ -4,7 +4,7 @@ The members of an ensemble share their starts and their priors, so the share of 
 edge is no probability. A logistic regression turns the ensemble's evidence into one:
 
     logit q = -3.35 + 1.54 log(score + 0.1) + 3.72 score / (best + 0.5)
-    p = q + (1 - q) 0.25 / genes
+    p = q + (1 - q) 0.25 / max(genes, 16)
 
 Here `best` is the highest score of another gene's or a stimulus's edge to the same target. The last
 term stands for the edges that leave no trace in the data, which would otherwise flatten the curve.
@@ -33,5 +33,5 @@ def edge_probabilities(
     best = np.where(self_edges(*score.shape), 0, score).max(axis=0)
     lead = score / (np.maximum(best, score) + 0.5)
     seen = expit(-3.35 + 1.54 * np.log(score + 0.1) + 3.72 * lead)
-    probability = seen + (1 - seen) * 0.25 / score.shape[1]
+    probability = seen + (1 - seen) * 0.25 / max(score.shape[1], 16)
     return np.asarray(np.minimum(probability, np.where(unsettled, 0.5, 1)))
