@@ -20,6 +20,11 @@ type Tabular = Location | pd.DataFrame
 SKIP = "skip"
 """In a map of labels, this leaves the label's cells out."""
 
+DATA_FILE = "data"
+"""In a fit's record of its options, this is the key of the data file's name."""
+A_TABLE, A_LIST = "a table", "a list"
+"""In that record, these stand for values that were not written out."""
+
 _TIME_WORDS = ("time", "timepoint", "day", "days", "hour", "hours", "hpf", "hpi", "dpf", "dpi")
 _TIME_UNITS = ("h", "hr", "hrs", "hour", "hours", "d", "day", "days", "min", "minutes")
 _TIME_COLUMNS = (

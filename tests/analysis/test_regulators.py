@@ -8,7 +8,6 @@ import burstflow as bf
 from burstflow.analysis.network.regulators import (
     describe_regulator_rule,
     describe_small_edges,
-    influential_genes,
     non_regulators,
 )
 from burstflow.cli.main import run
@@ -93,7 +92,7 @@ def test_the_commands_and_the_report_give_the_remedy(restricted, tmp_path, capsy
     claim = prediction_claim(findings, result)
     assert "no prediction can be made" in claim.statement
     assert REMEDY in " ".join(claim.doubts)
-    assert "g2" not in findings.candidates
+    assert "g2" not in {one.gene for one in findings.survey.interventions}
 
 
 def test_small_weights_are_counted_but_not_listed_as_edges(fitted):
@@ -115,8 +114,6 @@ def test_small_weights_are_counted_but_not_listed_as_edges(fitted):
         assert "edges above 0.5" in bf.pl.network(dense).get_title("left")
         assert "weights under 0.5" in bf.pl.neighbourhood(dense, "g2").get_title("left")
         assert [text.get_text() for text in bf.pl.regulators(dense).texts] == ["1 target"]
-    assert influential_genes(edges, dense.genes, 2)[0] == "g1"
-    assert sorted(influential_genes(edges, dense.genes, 16)) == dense.genes
 
 
 def test_the_share_of_the_small_weights():

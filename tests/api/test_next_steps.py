@@ -156,3 +156,16 @@ def test_the_summary_reports_a_large_difference_in_depth(paper_fit):
     deeper = replace(paper_fit, fit=replace(fit, hidden=replace(fit.hidden, depth=depth)))
     assert "Cells of 0 h were sequenced 3.0 times as deeply" in deeper.summary()
     assert "as deeply" not in paper_fit.summary()
+
+
+def test_a_deeper_time_does_not_look_like_a_change(course):
+    """Every time holds the same cells, and only the first is sequenced three times as deeply."""
+    rng, is_first = np.random.default_rng(0), course.obs["time"] == course.obs["time"].min()
+    course.obs["depth"] = np.where(is_first, 3.0, 1.0)
+    course.X = rng.poisson(rng.gamma(2, 5, course.shape) * course.obs[["depth"]].to_numpy())
+    model = bf.fit(course, calibrate=False)
+    quality = model.quality()
+    assert quality.genes["unchanging"].mean() < 1.5 * quality.genes["floor"].mean()
+    for equal_depth, lead in [(True, 0), (False, 1)]:
+        means = bf.pl.compare(model, quality.simulation, equal_depth=equal_depth).first.profile[0]
+        assert means[0].mean() - means[1:].mean() == pytest.approx(lead, abs=0.15)

@@ -2,8 +2,11 @@
 
 import os
 import shutil
+from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
+from matplotlib.image import imread
 from playwright.sync_api import sync_playwright
 
 from tests.awkward import GENES, TYPES
@@ -96,6 +99,91 @@ def test_a_click_gives_regulators_targets_and_fit(visit, plain_report, fitted):
     assert page.locator("#gene-fit .chart").count() == 1 + len(fitted.times)
     page.locator("#targets a").first.click()
     assert page.inner_text("#gene-fit h3") == f"Fit of {targets[0]}"
+
+
+def saved(page, label):
+    with page.expect_download() as download:
+        page.get_by_label(label, exact=True).click()
+    return download.value.path()
+
+
+def test_a_gene_has_its_predictions_and_a_cell_type_its_ranking(visit, plain_report):
+    page = visit(plain_report)
+    page.fill("#search", "g1")
+    assert {"g2", "g3"} <= set(page.locator("#prediction-ko tr:has(b) a").all_inner_texts())
+    assert "Over-expression of g1" in page.inner_text("#prediction-oe")
+    page.select_option("#ranked-for", "late")
+    assert "the share of late" in page.inner_text("#ranking")
+    table = pd.read_csv(saved(page, "Save as CSV: perturbations"))
+    ranks = list(zip(table["Clear"] == "yes", table["Change (points)"].abs(), strict=True))
+    assert len(ranks) == 8
+    assert ranks[0][0]
+    assert ranks == sorted(ranks, reverse=True)
+    assert page.locator("#experiments tr").count() == 4
+
+
+def test_the_edge_table_is_searched_sorted_and_saved(visit, plain_report, fitted):
+    page, edges = visit(plain_report), fitted.edges()
+    table = pd.read_csv(saved(page, "Save as CSV: edges"))
+    assert table["Source"].tolist() == edges["source"].tolist()
+    assert table["Weight"].to_numpy() == pytest.approx(edges["weight"], abs=1e-3)
+    page.fill("#edge-list input", "STIM")
+    for ascending in (False, True):
+        page.locator("#edge-list th button", has_text="Weight").click()
+        wanted = edges.query("source == 'stimulus'").sort_values("weight", ascending=ascending)
+        shown = page.locator("#edge-list td:nth-child(2)").all_inner_texts()
+        assert shown == wanted["target"].tolist()
+
+
+def test_figures_are_saved_as_svg_and_png(visit, awkward_folder):
+    page = visit(awkward_folder / "report.html")
+    texts = ElementTree.parse(saved(page, "SVG: network")).findall(".//{*}text")
+    assert [text.text for text in texts] == [*GENES, "stimulus"]
+    assert ElementTree.parse(saved(page, "SVG: Correlations")).findall(".//{*}text")
+    for name in ("network", "Correlations"):
+        assert imread(saved(page, f"PNG: {name}"), "png").std() > 0.01
+
+
+def test_saved_tables_keep_names_as_text(visit, awkward_folder):
+    page = visit(awkward_folder / "report.html")
+    wanted = {f"'{gene}" if gene[0] in "=+-@" else gene for gene in GENES}
+    assert wanted != set(GENES)
+    for name, column in [("edges", "Target"), ("genes", "Gene")]:
+        table = pd.read_csv(saved(page, f"Save as CSV: {name}"), keep_default_na=False)
+        assert set(table[column]) == wanted
+
+
+def test_the_keyboard_back_and_reload_keep_the_place(visit, plain_report):
+    page = visit(plain_report)
+    page.locator(".node", has_text="g1").press("Enter")
+    target = page.locator("#targets a").first
+    name = target.inner_text()
+    target.press("Enter")
+    assert page.evaluate("document.activeElement.textContent") == name
+    assert (
+        page.locator(":focus").bounding_box()["y"] >= page.locator("nav").bounding_box()["height"]
+    )
+    page.click("nav a[href='#fates']")
+    page.reload()
+    assert page.inner_text("#details h3") == name
+    page.go_back()
+    page.go_back()
+    assert page.inner_text("#details h3") == "g1"
+
+
+def test_nothing_is_shrunk_on_a_phone_or_cut_off_in_print(visit, plain_report):
+    page = visit(plain_report)
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.add_style_tag(content="#graph { min-width: 1200px !important }")
+    for gene in ("g1", "g2", "g3", "g4"):
+        page.fill("#search", gene)
+        box = page.locator(".node.chosen").bounding_box()
+        assert 0 <= box["x"] <= 390 - box["width"]
+    assert page.evaluate("[...document.images].every((one) => one.width >= one.naturalWidth - 1)")
+    page.add_style_tag(content=".edges td { height: 20rem }")
+    page.emulate_media(media="print")
+    whole = "(lists) => lists.every((list) => list.scrollHeight <= list.clientHeight + 1)"
+    assert page.locator(".edges").evaluate_all(whole)
 
 
 def test_names_stay_text(visit, awkward_folder):

@@ -1,8 +1,11 @@
+import datetime
 import html
 import re
+import shlex
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -14,10 +17,12 @@ from burstflow.io.reading import read_course
 from burstflow.io.results import read_perturbation, read_screen
 from burstflow.progress import silent
 from burstflow.reporting.claims import prediction_claim
+from burstflow.reporting.commands import commands_for
 from burstflow.reporting.findings import gather_findings
 from burstflow.reporting.given import check_given
-from burstflow.reporting.suggestions import approximate_screen
+from burstflow.reporting.predictions import survey_data
 from tests.awkward import GENES, TYPES, validation_of
+from tests.reporting.conftest import command
 
 
 def words_of(path, part):
@@ -30,11 +35,17 @@ def given(model, folder=None, validation=None, perturbations=(), screen=None):
     return check_given(model, folder, validation, perturbations, screen, None, 0)
 
 
+@pytest.fixture(scope="module")
+def findings(fitted):
+    return gather_findings(fitted, given(fitted), 0, silent)
+
+
 def test_the_first_screen_finds_the_true_driver(plain_report):
     assert "untested" in words_of(plain_report, "verdict")
     assert "with no stimulus, they move" in words_of(plain_report, "verdict")
     assert re.search(r"\? g1 activates g[23], g[23]", words_of(plain_report, "drivers"))
-    assert "burstflow validate" in words_of(plain_report, "next")
+    assert "bf.validate(adata)" in words_of(plain_report, "next")
+    assert "ranked by their effect on all the other genes" in words_of(plain_report, "next")
     assert re.search("Knock out g[13]", words_of(plain_report, "next"))
     assert "jax==" in words_of(plain_report, "run")
 
@@ -101,8 +112,7 @@ def test_predictions_of_another_model_with_the_same_genes_are_refused(paper_fit,
         given(fitted, perturbations=[paper_fit.perturb(ko="g1", n_cells=50)])
 
 
-def test_a_claim_carries_its_doubts(fitted):
-    findings = gather_findings(fitted, given(fitted), 0, silent)
+def test_a_claim_carries_its_doubts(fitted, findings):
     result = fitted.perturb(ko="g4", times=[96], n_cells=384)
     assert (
         "hard to tell from its role as a marker of that type"
@@ -119,12 +129,39 @@ def test_a_claim_carries_its_doubts(fitted):
 
 
 @pytest.mark.parametrize("target", [None, "late"])
-def test_the_approximate_screen_agrees_with_the_exact_screen(fitted, target):
-    both = approximate_screen(fitted, fitted.genes, target, 0).merge(
-        fitted.screen(target), on=["gene", "kind"]
-    )
-    assert len(both) >= 4
-    assert both["effect_x"].corr(both["effect_y"]) > 0.9
+def test_the_approximate_predictions_agree_with_the_exact_screen(fitted, findings, target):
+    exact = fitted.screen(target).set_index(["gene", "kind"])["peak_effect"]
+    feature = [None, *fitted.reference.classifier.types].index(target)
+    effects = {
+        (fitted.genes[one["node"]], one["kind"]): one["effects"][feature]
+        for one in survey_data(findings)
+    }
+    found = pd.DataFrame(effects).T.astype(float).rename_axis(["gene", "kind"])
+    assert len(found) == 2 * len(fitted.genes)
+    assert found["mean"].corr(exact) > 0.9
+    assert found.eval("lower <= mean <= upper").all()
+
+
+def test_the_report_shows_the_experiments_that_suggest_chooses(fitted, findings):
+    pd.testing.assert_frame_equal(findings.experiments, fitted.suggest(rng=findings.seed))
+
+
+def test_the_page_names_its_files_and_its_commands_run_as_pasted(course, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    course.obs["cell_type"] = np.where(course.obs["time"] > 20, "it's late", "early")
+    course.obs["hour sampled"] = course.obs.pop("time")
+    course.write_h5ad(data := tmp_path / "my cells.h5ad")
+    command("fit", data, "--out", ".", "--no-calibrate", "--time-key", "hour sampled")
+    model = bf.load("model.h5ad")
+    commands = commands_for(model.fit, "model.h5ad", "it's late", None)
+    for line in [commands.screen, *commands.validate]:
+        command(*shlex.split(line)[1:])
+    page = tmp_path / "validated.html"
+    assert "Validation: " in words_of(page, "verdict")
+    assert "Data: my cells.h5ad. Model: model.h5ad" in words_of(page, "origin")
+    assert str(datetime.date.today().year) in words_of(page, "origin")
+    assert commands.screen in words_of(page, "perturbations")
+    assert str(tmp_path) not in page.read_text("utf-8")
 
 
 def test_saved_results_are_read_back_as_they_were(awkward_folder):

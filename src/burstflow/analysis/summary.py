@@ -6,6 +6,7 @@ from html import escape
 import numpy as np
 import pandas as pd
 
+from burstflow.analysis.cells.depth import depth_by_time
 from burstflow.analysis.network.regulators import (
     SMALLEST_WEIGHT,
     between_genes,
@@ -51,13 +52,13 @@ def summarise(
 
 def _depth_lines(fit: Fit) -> list[str]:
     """Warn of a large difference in depth between times, whether it was stated or fitted."""
-    depth, clock = [fit.hidden.depth[span].mean() for span in fit.course.spans], fit.course.clock
+    depth, clock = depth_by_time(fit), fit.course.clock
     if (ratio := max(depth) / min(depth)) < _NOTABLE_DEPTH_RATIO:
         return []
     deepest, shallowest = clock.times[[np.argmax(depth), np.argmin(depth)]]
     return [
         f"Cells of {deepest:g} {clock.unit} were sequenced {ratio:.1f} times as deeply as those of "
-        f"{shallowest:g} {clock.unit}. The fit allows for that, but raw counts would mislead."
+        f"{shallowest:g} {clock.unit}. Figures and scores are thinned to equal depth."
     ]
 
 

@@ -23,7 +23,7 @@ from burstflow.analysis.network.edges import edge_table, target_edge_table
 from burstflow.analysis.network.regulators import describe_unknown, non_regulators
 from burstflow.analysis.network.rewiring import rewiring_table
 from burstflow.analysis.perturbation.effects import measure_of
-from burstflow.analysis.perturbation.experiments import suggest_experiments
+from burstflow.analysis.perturbation.experiments import FEWEST_MEMBERS, suggest_experiments
 from burstflow.analysis.perturbation.interventions import (
     Intervention,
     PerturbationOptions,
@@ -32,7 +32,7 @@ from burstflow.analysis.perturbation.interventions import (
 from burstflow.analysis.perturbation.reference import Reference, fitted_reference
 from burstflow.analysis.perturbation.screen import single_interventions
 from burstflow.analysis.perturbation.shifts import cell_shifts
-from burstflow.analysis.perturbation.shortlist import strongest
+from burstflow.analysis.perturbation.survey import Survey, run_survey
 from burstflow.analysis.summary import Overview, overview, summarise
 from burstflow.analysis.validation.drift import describe_drift
 from burstflow.analysis.validation.quality import FitQuality, assess_fit
@@ -47,7 +47,7 @@ from burstflow.inference.record import Convergence, Fit, OutsideGenes
 from burstflow.io.model_file.container import pack_model
 from burstflow.model.conditions import Kind
 from burstflow.model.ensemble import count_members
-from burstflow.model.system import HOURS_PER_UNIT
+from burstflow.model.system import HOURS_PER_UNIT, System
 from burstflow.names import listing
 from burstflow.progress import Progress
 
@@ -119,7 +119,7 @@ class FittedModel(Model):
     def quality(self, *, rng: Seed = 0, progress: bool | Progress = True) -> FitQuality:
         """Simulate from the first time, and measure the distance to the real cells."""
         with reporting(progress) as report:
-            return assess_fit(self.system, self.fit.course, generator_from(rng), report)
+            return assess_fit(self.system, self.fit, generator_from(rng), report)
 
     def replay(
         self,
@@ -162,8 +162,7 @@ class FittedModel(Model):
         Args:
             target: A cell type, a gene or a list of genes, whose control is what matters. By
                 default it is the effect of every knock-out on every gene.
-            genes: The genes that could be perturbed. By default they are the regulators, or the 60
-                with the most outgoing weight.
+            genes: The genes that could be perturbed. By default they are the regulators.
 
         Columns:
             condition, gene, kind, time: The knock-out or over-expression, and when to measure it.
@@ -172,22 +171,18 @@ class FittedModel(Model):
             separates: The rival explanations that it tells apart.
         """
         system = self._system_of(sample)
-        if count_members(system.ensemble) < 3:
+        if count_members(system.ensemble) < FEWEST_MEMBERS:
             raise InputError("Suggestions need an ensemble. Fit again without --no-calibrate.")
         if not (isinstance(n, Integral) and n >= 1):
             raise InputError(f"The number of experiments must be 1 or more; got {n!r}.")
         measure = measure_of(self._target(target), self.reference.classifier, system.genes)
-        if genes is None:
-            regulators = sorted(set(system.genes) - self._non_regulators) or system.genes
-            candidates = strongest(system, single_interventions(regulators))
-        else:
-            named = make_plan(system, {"ko": genes}, np.inf, self._outside_genes).genes
-            candidates = single_interventions(sorted(named))
-        if not candidates:
-            raise InputError("Name at least one gene that could be perturbed.")
+        if genes is not None:
+            genes = make_plan(system, {"ko": genes}, np.inf, self._outside_genes).genes
+            if not genes:
+                raise InputError("Name at least one gene that could be perturbed.")
         with reporting(progress) as report:
-            times, seed = self._spread_times(), seed_from(rng)
-            return suggest_experiments(system, candidates, times, measure, int(n), seed, report)
+            survey = survey_of(self, system, genes, seed_from(rng), report)
+        return suggest_experiments(system, survey, measure, int(n))
 
     def shifts(
         self, *, after: float | None = None, **perturbation: Unpack[PerturbationOptions]
@@ -321,6 +316,15 @@ class FittedModel(Model):
         if not traced.any():
             raise InputError(f"These cells are all of the {'last' if forwards else 'first'} time.")
         return pd.Series(table.to_user_order(traced), self._cell_names)
+
+
+def survey_of(
+    model: FittedModel, system: System, genes: Iterable[str] | None, seed: int, progress: Progress
+) -> Survey:
+    """Survey the knock-out and over-expression of these genes, or else of all that can regulate."""
+    genes = genes or set(system.genes) - model.reference.non_regulators or system.genes
+    singles, times = single_interventions(sorted(genes)), system.clock.spread_times
+    return run_survey(system, model.reference.classifier, singles, times, seed, progress)
 
 
 def _choose_cells(cells: ArrayLike, names: np.ndarray) -> np.ndarray:

@@ -43,7 +43,6 @@ from burstflow.progress import Progress
 
 # An interval over a dozen members and five replicates needs at least this many cells.
 _FEWEST_COMPARED_CELLS = 50
-_TIMES_TRIED = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -226,7 +225,7 @@ class Model:
         tried = knock_outs.genes
         if read_at == self.times[0] or len(tried) < (2 if pairs else 1):
             raise InputError("A screen needs a time after the first, and a gene (two for pairs).")
-        earlier = tuple(self._spread_times()[:-1].tolist()) if time is None else ()
+        earlier = tuple(system.clock.spread_times[:-1].tolist()) if time is None else ()
         request = ScreenRequest(
             tuple(sorted(tried)),
             self._target(target),
@@ -280,13 +279,6 @@ class Model:
 
     def _target(self, target: str | Iterable[str] | None) -> str | tuple[str, ...] | None:
         return target if target is None or isinstance(target, str) else tuple(target)
-
-    def _spread_times(self) -> np.ndarray:
-        """Choose a few measured times after the first, evenly spread and ending with the last."""
-        times = self.system.clock.times
-        return np.unique(
-            times[np.linspace(0, len(times) - 1, _TIMES_TRIED + 1)[1:].round().clip(1).astype(int)]
-        )
 
     def _system_of(self, sample: str | None) -> System:
         return self.system.for_sample(self._index_of(sample))

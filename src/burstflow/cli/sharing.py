@@ -52,7 +52,7 @@ def report(
     ] = None,
     screen: Annotated[
         Path | None,
-        Option(help="A screen.csv.", show_default="an approximate screen of the top regulators"),
+        Option(help="A screen.csv.", show_default="an approximate screen of the regulators"),
     ] = None,
     sample: _Shown = None,
     target: Annotated[

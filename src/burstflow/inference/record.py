@@ -64,7 +64,7 @@ class Fit:
 
     course: TimeCourse
     options: Mapping[str, str]
-    """The reading options that the user gave, as text. The others had their defaults."""
+    """The reading options that the user gave, as text, and the name of any data file."""
     settings: Settings
     tuning: Mapping[str, float]
     """The tuned constants of the release that made the fit, if it recorded them."""

@@ -34,7 +34,7 @@ from burstflow.io.projects.perturbations import split_partial
 from burstflow.io.projects.project import Project
 from burstflow.model.system import Clock
 from burstflow.names import listing, locate
-from burstflow.options import READ_OPTIONS, Location, ReadOptions
+from burstflow.options import A_LIST, A_TABLE, DATA_FILE, READ_OPTIONS, Location, ReadOptions
 from burstflow.preprocessing.course import make_course
 
 
@@ -59,7 +59,8 @@ def read_raw_data(data: ad.AnnData | Location, options: ReadOptions) -> RawData:
             f"--start-state (start_state=) must be steady, moving or auto; got {state!r}."
         )
     try:
-        return _read_project(open_project(data, options), _as_text(options))
+        named = {DATA_FILE: data} if isinstance(data, str | PathLike) else {}
+        return _read_project(open_project(data, options), _as_text({**named, **options}))
     except MemoryError:
         raise InputError(
             "The data do not fit in the memory that this process may use. Allow it more, or keep "
@@ -74,18 +75,18 @@ def _given_options(options: ReadOptions) -> ReadOptions:
     return cast(ReadOptions, {name: value for name, value in options.items() if value is not None})
 
 
-def _as_text(options: ReadOptions) -> dict[str, str]:
+def _as_text(options: Mapping[str, object]) -> dict[str, str]:
     """Describe the options for the record. A model gets shared, so a file's folder is left out."""
 
     def text(value: object) -> str:
         if isinstance(value, str | PathLike):
             return Path(value).name if os.path.exists(file_of(value)) else str(value)
         if isinstance(value, pd.DataFrame):
-            return "a table"
+            return A_TABLE
         if isinstance(value, Mapping):
             return ", ".join(f"{key}={item}" for key, item in value.items())
         if isinstance(value, Iterator):
-            return "a list"  # Reading it here would use it up.
+            return A_LIST  # Reading it here would use it up.
         return ", ".join(map(text, value)) if isinstance(value, Iterable) else str(value)
 
     return {name: text(value) for name, value in options.items()}

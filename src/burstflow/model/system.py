@@ -19,6 +19,7 @@ TYPICAL_CELLS = 128
 """The number of cells in `System.typical_sources`."""
 
 HOURS_PER_UNIT = {"min": 1 / 60, "h": 1.0, "d": 24.0}
+_SPREAD_TIMES = 4
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,12 @@ class Clock:
     @property
     def measured_hours(self) -> Float[np.ndarray, " times"]:
         return self.hours(self.times)
+
+    @property
+    def spread_times(self) -> Float[np.ndarray, " few"]:
+        """A few measured times after the first, evenly spread and ending with the last."""
+        places = np.linspace(0, len(self.times) - 1, _SPREAD_TIMES + 1)[1:]
+        return np.unique(self.times[places.round().clip(1).astype(int)])
 
     def nearest(self, hours: Float[np.ndarray, " wanted"]) -> Int[np.ndarray, " wanted"]:
         """Return the index of the measured time that is nearest to each of these hours."""

@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from burstflow.analysis.cells.cell_types import CellTypeClassifier
+from burstflow.analysis.cells.depth import at_equal_depth
 from burstflow.analysis.cells.simulation import mixture_counts
 from burstflow.api.execution import Seed, generator_from
 from burstflow.api.fitted import FittedModel
@@ -26,6 +27,9 @@ class PlottedCells:
     """Cells in a random order, with the genes in the user's order."""
 
     counts: Int[np.ndarray, "cells genes"]
+    """The counts that are drawn, which may be thinned."""
+    sequenced: Int[np.ndarray, "cells genes"]
+    """The counts at their own depth, from which the classifier tells cell types."""
     time: Float[np.ndarray, " cells"]
     origin: Int[np.ndarray, " cells"] | None = None
     """For real cells and the mixture's copies of them, their positions in the time course."""
@@ -54,7 +58,7 @@ class PlottedCells:
 
     def take(self, chosen: np.ndarray) -> PlottedCells:
         origin = None if self.origin is None else self.origin[chosen]
-        return PlottedCells(self.counts[chosen], self.time[chosen], origin)
+        return PlottedCells(self.counts[chosen], self.sequenced[chosen], self.time[chosen], origin)
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,7 +83,7 @@ class Comparison:
         cells = self.cells[source]
         if source == "data":
             return np.asarray(self.classifier.real[cells.origin])
-        return self.classifier.label(cells.counts[:, np.argsort(self.model.system.gene_order)])
+        return self.classifier.label(cells.sequenced[:, np.argsort(self.model.system.gene_order)])
 
     def most_changing(self, n_genes: int) -> list[int]:
         return sorted(np.argsort(-np.ptp(self.first.profile[0], axis=0))[:n_genes].tolist())
@@ -114,6 +118,7 @@ def compare(
     model: Model,
     simulation: ad.AnnData | None = None,
     *,
+    equal_depth: bool = True,
     rng: Seed = 0,
     progress: bool | Progress = True,
 ) -> Comparison:
@@ -121,8 +126,16 @@ def compare(
 
     Args:
         simulation: A result of `model.simulate`. The default is the experiment as it was measured.
+        equal_depth: Whether to thin the counts of every time to the depth of the shallowest.
     """
     generator, cells = generator_from(rng), {}
+
+    def plotted(counts: np.ndarray, time: np.ndarray, origin: np.ndarray | None) -> PlottedCells:
+        if equal_depth and isinstance(model, FittedModel):
+            thinned = at_equal_depth(model.fit, counts, time, generator)
+            return PlottedCells(thinned, counts, time, origin)
+        return PlottedCells(counts, counts, time, origin)
+
     if simulation is None:
         run = model.replay if isinstance(model, FittedModel) else any_model(model).simulate
         simulation = run(rng=generator, progress=progress)
@@ -137,11 +150,11 @@ def compare(
             course.clock.times[course.time_index[chosen]],
             np.ix_(chosen, course.gene_order),
         )
-        cells["data"] = PlottedCells(course.counts[place], time, chosen)
-        cells["mixture"] = PlottedCells(mixture_counts(model.fit, generator)[place], time, chosen)
+        cells["data"] = plotted(course.counts[place], time, chosen)
+        cells["mixture"] = plotted(mixture_counts(model.fit, generator)[place], time, chosen)
     time = np.asarray(simulation.obs["time"], float)
-    simulated = PlottedCells(np.asarray(simulation[:, model.genes].X), time)
-    cells["simulation"] = simulated.take(some_of_each(time, MOST_CELLS_PER_TIME, generator))
+    chosen = some_of_each(time, MOST_CELLS_PER_TIME, generator)
+    cells["simulation"] = plotted(np.asarray(simulation[chosen, model.genes].X), time[chosen], None)
     return Comparison(model, cells)
 
 

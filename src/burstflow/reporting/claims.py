@@ -74,7 +74,7 @@ def prediction_claim(findings: Findings, result: Perturbation) -> Claim:
     when = f"At {found.time:g} {findings.model.time_unit}"
     if result.background != NO_BACKGROUND:
         when += f", against a background of {result.background}"
-    return Claim(_spelt_out(result.condition), f"{when}, {statement}.", doubts, bool(parts))
+    return Claim(spelt_out(result.condition), f"{when}, {statement}.", doubts, bool(parts))
 
 
 def _gene_doubts(findings: Findings, genes: list[str]) -> list[str]:
@@ -91,7 +91,7 @@ def _gene_doubts(findings: Findings, genes: list[str]) -> list[str]:
     return doubts
 
 
-def _spelt_out(condition: str) -> str:
+def spelt_out(condition: str) -> str:
     """Turn `ko Sox2 + oe Klf4` into `Knock out Sox2 and over-express Klf4`."""
     parts = (part.partition(" ") for part in condition.split(" + "))
     text = " and ".join(_VERBS.get(kind, kind) + space + rest for kind, space, rest in parts)

@@ -5,13 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from burstflow.analysis.network.probability import SETTLED_STABILITY
 from burstflow.analysis.network.regulators import between_genes, has_confidence, small_edges
 from burstflow.plotting.comparison import Comparison
 from burstflow.plotting.layout import BOX_HEIGHT, arrange, bends_of, usual_edge_count
 from burstflow.reporting.findings import Findings
+from burstflow.reporting.predictions import survey_data
 
 _MOST_EDGES = 5000
+_MOST_LISTED_PAIRS = 100_000
 _MOST_HISTOGRAM_TIMES = 12
+_LISTED_COLUMNS = ["weight", "lower", "upper", "score", "probability"]
 _EDGE_COLUMNS = [
     "weight",
     "probability",
@@ -19,6 +23,7 @@ _EDGE_COLUMNS = [
     "supported",
     "lower",
     "upper",
+    "stability",
     "alternatives",
     "in_prior",
 ]
@@ -38,10 +43,17 @@ def explorer_data(findings: Findings) -> dict[str, Any]:
     )
     ends = {end: nodes.index.get_indexer(edges[end]) for end in ("source", "target")}
     links = edges.filter(_EDGE_COLUMNS).assign(**ends, bend=bends_of(nodes, edges))
+    pairs = model.edges().head(_MOST_LISTED_PAIRS)
     shown = findings.comparison.spread_times(_MOST_HISTOGRAM_TIMES)
     return {
         "nodes": nodes.to_dict("records"),
         "edges": links.round(3).to_dict("records"),
+        "pairs": {end: nodes.index.get_indexer(pairs[end]).tolist() for end in ends}
+        | {name: _rounded(values) for name, values in pairs.filter(_LISTED_COLUMNS).items()},
+        "settledStability": SETTLED_STABILITY,
+        "predictions": survey_data(findings),
+        "cellTypes": list(findings.comparison.classifier.types),
+        "target": findings.given.target,
         "genes": [
             facts | _gene_fit(findings.comparison, gene, shown)
             for gene, facts in enumerate(gene_facts(findings).round(3).to_dict("records"))
@@ -80,5 +92,5 @@ def _gene_fit(comparison: Comparison, gene: int, times: np.ndarray) -> dict[str,
     return {"bins": bins.tolist(), "sources": sources}
 
 
-def _rounded(values: np.ndarray) -> list[float]:
+def _rounded(values: np.ndarray | pd.Series) -> list[float]:
     return list(values.astype(float).round(3).tolist())

@@ -4,6 +4,7 @@ import platform
 import warnings
 from base64 import b64encode
 from collections.abc import Callable
+from datetime import date
 from importlib.metadata import version
 from io import BytesIO
 from typing import Any
@@ -14,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from burstflow import plotting
+from burstflow.analysis.checksums import model_checksum
 from burstflow.analysis.network.regulators import (
     between_genes,
     describe_regulator_rule,
@@ -23,9 +25,11 @@ from burstflow.analysis.network.regulators import (
 )
 from burstflow.io.model_file.fit_keys import store_settings
 from burstflow.names import listing
+from burstflow.options import DATA_FILE
 from burstflow.plotting import canvas, palette
 from burstflow.progress import Progress
-from burstflow.reporting.claims import driver_claims, prediction_claim
+from burstflow.reporting.claims import driver_claims, prediction_claim, spelt_out
+from burstflow.reporting.commands import commands_for
 from burstflow.reporting.explorer import explorer_data, gene_facts
 from burstflow.reporting.findings import Findings
 
@@ -37,7 +41,9 @@ _DPI = 160
 _METADATA = "Creator", "Date", "Format", "Type"
 
 
-def render_page(findings: Findings, progress: Progress) -> str:
+def render_page(
+    findings: Findings, model_file: str | None, sample: str | None, progress: Progress
+) -> str:
     progress("Drawing the report", 0, 1)
     model, given = findings.model, findings.given
     predictions = [*findings.suggested, *given.perturbations]
@@ -57,6 +63,11 @@ def render_page(findings: Findings, progress: Progress) -> str:
         leading_genes=[model.genes[gene] for gene in findings.comparison.most_changing(_PROTEINS)],
         explorer=explorer_data(findings),
         settings=store_settings(model.fit.settings) | dict(model.fit.options),
+        data_file=model.fit.options.get(DATA_FILE),
+        model_file=model_file,
+        checksum=model_checksum(model.system),
+        date=date.today().isoformat(),
+        commands=commands_for(model.fit, model_file or "model.h5ad", given.target, sample),
         written_by=f"burstflow {version('burstflow')} on Python {platform.python_version()}",
     )
 
@@ -69,7 +80,8 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["listing"] = listing
+    environment.filters.update(listing=listing, spelt_out=spelt_out)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals.update(pl=plotting, palette=palette, picture=picture)
     return environment
 

@@ -1,54 +1,41 @@
-"""Perturbations worth trying, for a small part of the cost of a screen.
-
-The top regulators are simulated approximately, and only the best few conditions exactly.
-"""
-
-from collections.abc import Sequence
+"""Perturbations worth trying: the best few of a survey or a screen, predicted exactly."""
 
 import numpy as np
 import pandas as pd
 
 from burstflow import defaults
 from burstflow.analysis.perturbation.effects import SMALLEST_EFFECT, EffectMeasure
-from burstflow.analysis.perturbation.interventions import Intervention, Plan
+from burstflow.analysis.perturbation.interventions import Intervention
 from burstflow.analysis.perturbation.prediction import Perturbation
-from burstflow.analysis.perturbation.reference import EXTRAPOLATED_SHARE
-from burstflow.analysis.perturbation.screen import single_interventions
-from burstflow.analysis.perturbation.shortlist import approximate_ends, in_batches
+from burstflow.analysis.perturbation.reference import EXTRAPOLATED_SHARE, Reference
+from burstflow.analysis.perturbation.survey import Survey
 from burstflow.api.fitted import FittedModel
 from burstflow.progress import Progress
 
-MOST_CANDIDATES = 16
+_MOST_RANKED = 32
 # An exact run's cost grows with the square of the genes, so past this many it has half the cells.
 _MANY_GENES = 50
 
 
-def approximate_screen(
-    model: FittedModel, genes: Sequence[str], target: str | None, seed: int
-) -> pd.DataFrame:
-    """Rank these genes' perturbations as `model.screen` does, but with no intervals."""
-    system, reference = model.system.for_sample(model.default_sample), model.reference
-    classifier, time = reference.classifier, model.times[-1]
-    measure = EffectMeasure(classifier, None if target is None else classifier.types.index(target))
-    wild, counts_under = approximate_ends(system, system.clock.hours([time])[0], seed)
-    singles = single_interventions(sorted(genes))
-    plans = [Plan((single,)) for single in singles]
-    counts = np.concatenate([counts_under(batch) for batch in in_batches(plans)])
-    targeted = np.array([plan.targeted(system) for plan in plans])
-    changes = measure.without(measure.read(counts) - measure.read(wild), targeted)
-    outside = np.concatenate(
-        [
-            reference.measured.share_outside(cells[None], wild, own)
-            for cells, own in zip(counts, targeted, strict=True)
-        ]
+def rank_survey(survey: Survey, measure: EffectMeasure, reference: Reference) -> pd.DataFrame:
+    """List the perturbations with the largest effects at the last time, as a screen would."""
+    effect = survey.effects(measure).estimate
+    table = pd.DataFrame(survey.interventions)[["gene", "kind"]].assign(
+        time=survey.times[-1],
+        effect=effect.mean[:, -1, 0],
+        clear=effect.is_clear[:, -1, 0],
     )
-    table = pd.DataFrame(singles)[["gene", "kind"]].assign(
-        time=time,
-        effect=measure.effect(changes).mean(axis=-1),
-        extrapolated=outside > EXTRAPOLATED_SHARE,
-    )
-    table = table.sort_values("effect", key=np.abs, ascending=False, kind="stable")
-    return table[table["effect"].abs() > SMALLEST_EFFECT]
+    table = table[
+        (table["effect"].abs() > SMALLEST_EFFECT) & ~table["gene"].isin(reference.unknown_genes)
+    ]
+    table = table.sort_values(["clear", "effect"], key=np.abs, ascending=False).head(_MOST_RANKED)
+    outside = [
+        reference.measured.share_outside(
+            survey.last_counts[None, row], survey.last_wild_counts[None], survey.targeted[row]
+        )[0]
+        for row in table.index
+    ]
+    return table.assign(extrapolated=np.array(outside) > EXTRAPOLATED_SHARE)
 
 
 def predict_best(

@@ -43,7 +43,7 @@ def report(
             model's file, if it is of the same data.
         perturbations: What `perturb` returned, or the folders that it wrote.
         screen: What `screen` returned or wrote. By default, suggestions come from an approximate
-            screen of the top regulators.
+            screen of the regulators.
         sample: The sample, or the condition, whose network and predictions are shown.
         target: A cell type for that screen to aim at.
         n_suggestions: How many of the best conditions to predict in full.
@@ -52,13 +52,14 @@ def report(
     if isinstance(perturbations, Perturbation | str | PathLike):
         perturbations = [perturbations]
     perturbations = list(perturbations)
-    folder = Path(model).expanduser().parent if isinstance(model, str | PathLike) else None
+    file = Path(model).expanduser() if isinstance(model, str | PathLike) else None
+    folder, name = (file.parent, file.name) if file else (None, None)
     check_outputs([out], overwrite, files_among(model, folder, validation, screen, *perturbations))
     fitted = fitted_model(load(model) if isinstance(model, str | PathLike) else model, "A report")
     fitted = fitted if sample is None else fitted.for_sample(sample)
     given = check_given(fitted, folder, validation, perturbations, screen, target, n_suggestions)
     with reporting(progress) as show:
-        page = render_page(gather_findings(fitted, given, seed, show), show)
+        page = render_page(gather_findings(fitted, given, seed, show), name, sample, show)
 
     def write(draft: Path) -> None:
         draft.write_text(page, encoding="utf-8")

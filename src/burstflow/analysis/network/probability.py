@@ -20,7 +20,7 @@ from burstflow.model.parameters import self_edges
 
 CONFIDENT_PROBABILITY = 0.8
 # An edge is settled when it is in this share of the members.
-_SETTLED_STABILITY = 0.9
+SETTLED_STABILITY = 0.9
 
 
 def edge_probabilities(
@@ -29,7 +29,7 @@ def edge_probabilities(
     doubted: Bool[np.ndarray, "sources targets"] | bool = False,
 ) -> Float[np.ndarray, "sources targets"]:
     """Give each edge's probability. One that is `doubted`, or unstable, has at most 0.5."""
-    unsettled = doubted | (stability < _SETTLED_STABILITY)
+    unsettled = doubted | (stability < SETTLED_STABILITY)
     best = np.where(self_edges(*score.shape), 0, score).max(axis=0)
     lead = score / (np.maximum(best, score) + 0.5)
     seen = expit(-3.35 + 1.54 * np.log(score + 0.1) + 3.72 * lead)

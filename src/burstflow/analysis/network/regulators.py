@@ -87,19 +87,6 @@ def rank_regulators(notable: pd.DataFrame, genes: Sequence[str]) -> pd.DataFrame
     return table.sort_values(["supported_score", "score"], ascending=False)
 
 
-def influential_genes(edges: pd.DataFrame, genes: Sequence[str], count: int) -> list[str]:
-    """Choose the genes whose perturbation is likely to matter most.
-
-    Half are the top regulators. The rest have the largest Euclidean norm of outgoing weights, which
-    also finds a gene that acts through many small ones.
-    """
-    ranked = list(rank_regulators(notable_edges(edges), genes).index)
-    known = between_genes(edges[edges["source"].isin(set(genes) - set(unknown_sources(edges)))])
-    norm = np.sqrt((known["weight"] ** 2).groupby(known["source"]).sum())
-    by_norm = norm[norm > SMALLEST_WEIGHT].sort_values(ascending=False, kind="stable").index
-    return list(dict.fromkeys([*ranked[: count // 2], *by_norm, *ranked]))[:count]
-
-
 def unknown_sources(edges: pd.DataFrame) -> list[str]:
     """List the sources whose targets could not be estimated."""
     return sorted(set(edges["source"][edges["unknown"]])) if "unknown" in edges else []

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,14 @@ class Estimate:
     lower: np.ndarray
     upper: np.ndarray
 
+    def __getitem__(self, index: Any) -> Estimate:
+        return Estimate(self.mean[index], self.lower[index], self.upper[index])
+
+    @property
+    def is_clear(self) -> np.ndarray:
+        """Whether the effect is not small, and its interval excludes zero."""
+        return (self.lower * self.upper > 0) & (abs(self.mean) > SMALLEST_EFFECT)
+
     def within(self, lowest: np.ndarray | float, highest: np.ndarray | float) -> Estimate:
         """Cut the estimate to what is possible."""
         parts = self.mean, self.lower, self.upper
@@ -45,7 +54,9 @@ def margin_multiple(n_members: int) -> float:
 
 def clear_effects(table: pd.DataFrame, column: str) -> pd.DataFrame:
     """Keep the rows whose effect is not small, and whose interval excludes zero."""
-    return table[(table["lower"] * table["upper"] > 0) & (table[column].abs() > SMALLEST_EFFECT)]
+    return table[
+        Estimate(*(table[name].to_numpy() for name in (column, "lower", "upper"))).is_clear
+    ]
 
 
 def estimate_mean(
@@ -57,12 +68,15 @@ def estimate_mean(
     only the first term. The members' means also differ by their sampling noise. That is left in,
     since taking it out would by chance leave nothing when each member has few cells.
     """
-    groups = [values[member == index] for index in np.unique(member)]
-    mean, variance = values.mean(axis=0), values.var(axis=0) / len(values)
-    if len(groups) > 1:
-        between = np.var([group.mean(axis=0) for group in groups], axis=0, ddof=1)
-        variance += _WIDENING**2 * between
-    margin = margin_multiple(len(groups)) * np.sqrt(variance)
+    means = np.array([values[member == index].mean(axis=0) for index in np.unique(member)])
+    return with_interval(values.mean(axis=0), values.var(axis=0) / len(values), means)
+
+
+def with_interval(
+    mean: np.ndarray, sampling_variance: np.ndarray, means: Float[np.ndarray, "members ..."]
+) -> Estimate:
+    between = means.var(axis=0, ddof=1) if len(means) > 1 else 0
+    margin = margin_multiple(len(means)) * np.sqrt(sampling_variance + _WIDENING**2 * between)
     return Estimate(mean, mean - margin, mean + margin)
 
 

@@ -6,8 +6,6 @@ the members. An experiment's gain is the variance that this takes from the predi
 Each choice keeps the precision of those before it, so a settled question gains nothing more.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
@@ -15,32 +13,31 @@ from jaxtyping import Float
 from burstflow.analysis.network.regulators import SMALLEST_WEIGHT
 from burstflow.analysis.network.weights import member_weights
 from burstflow.analysis.perturbation.effects import EffectMeasure
-from burstflow.analysis.perturbation.interventions import Intervention, Plan
-from burstflow.analysis.perturbation.shortlist import approximate_runs, in_batches
-from burstflow.model.ensemble import count_members
-from burstflow.model.parameters import select, self_edges
+from burstflow.analysis.perturbation.survey import Survey
+from burstflow.model.parameters import self_edges
 from burstflow.model.system import System
 from burstflow.names import listing
-from burstflow.parallel import thread_map
-from burstflow.progress import Progress
 
 # The error of a gene's measured change in mean log1p count. It is far above that of sampling, since
 # no member is exactly right, and a dozen members would otherwise make any experiment look decisive.
 _NOISE = 0.5
 _GENES_NAMED = 3
+FEWEST_MEMBERS = 3
 
 
 def suggest_experiments(
-    system: System,
-    candidates: Sequence[Intervention],
-    times: Float[np.ndarray, " times"],
-    measure: EffectMeasure,
-    count: int,
-    seed: int,
-    progress: Progress,
+    system: System, survey: Survey, measure: EffectMeasure, count: int
 ) -> pd.DataFrame:
-    """Choose experiments one by one, each on another gene."""
-    measured, of_interest = _predictions(system, candidates, times, measure, seed, progress)
+    """Choose experiments one by one, each on another gene.
+
+    What is of interest is each one's effect on the target at the last time or, with no target,
+    what every knock-out does.
+    """
+    candidates, measured = survey.interventions, survey.responses.means
+    if measure.is_single:
+        of_interest = survey.effects(measure).means[:, :, -1]
+    else:
+        of_interest = measured[:, np.array([one.kind == "ko" for one in candidates]), -1]
     n_members = len(measured)
     deviations = (measured - measured.mean(axis=0)) / _NOISE
     information = np.einsum("mctg,nctg->ctmn", deviations, deviations) / (n_members - 1)
@@ -63,7 +60,7 @@ def suggest_experiments(
                 "condition": str(experiment),
                 "gene": experiment.gene,
                 "kind": experiment.kind,
-                "time": times[best[1]],
+                "time": survey.times[best[1]],
                 "gain": gain[best],
                 "watch": listing(system.genes[gene] for gene in telling),
                 "separates": _rivals(system, weights, sides),
@@ -71,43 +68,6 @@ def suggest_experiments(
         )
         precision, is_open = precision + information[best], is_open & (genes != experiment.gene)
     return pd.DataFrame(rows)
-
-
-def _predictions(
-    system: System,
-    candidates: Sequence[Intervention],
-    times: np.ndarray,
-    measure: EffectMeasure,
-    seed: int,
-    progress: Progress,
-) -> tuple[Float[np.ndarray, "members candidates times genes"], np.ndarray]:
-    """Give each member's changes in the other genes, and in what is of interest at the last time.
-
-    With no target, the interest is in what every knock-out does.
-    """
-    batches = in_batches([Plan((one,)) for one in candidates])
-    n_members = count_members(system.ensemble)
-    of_genes = EffectMeasure(measure.classifier, None)
-
-    def predict(index: int) -> list[np.ndarray]:
-        member = select(system.ensemble, index)
-        wild, counts_under = approximate_runs(system, member, system.clock.hours(times), seed)
-        measured, of_interest = [], []
-        for plans in batches:
-            counts, targeted = counts_under(plans), np.array([p.targeted(system) for p in plans])
-            changes = (of_genes.read(counts) - of_genes.read(wild)).mean(axis=2)
-            measured.append(of_genes.without(changes, targeted))
-            last = measure.read(counts[:, -1]) - measure.read(wild[:, -1])
-            of_interest.append(measure.without(last, targeted).mean(axis=1))
-        return [np.concatenate(measured), np.concatenate(of_interest)]
-
-    results = []
-    for result in thread_map(predict, range(n_members)):
-        results.append(result)
-        progress("Simulating each experiment in each member", len(results), n_members)
-    measured, of_interest = map(np.array, zip(*results, strict=True))
-    is_knock_out = np.array([one.kind == "ko" for one in candidates])
-    return measured, of_interest if measure.is_single else of_interest[:, is_knock_out]
 
 
 def _rivals(system: System, weights: np.ndarray, sides: Float[np.ndarray, " members"]) -> str:

@@ -26,7 +26,7 @@ from burstflow.model.system import System
 from burstflow.parallel import thread_map
 from burstflow.progress import Progress
 
-_CELLS = 96
+CELLS = 96
 _PLANS_PER_BATCH = 32
 _SHORTLISTED_PAIRS = 24
 # The number of pairs grows with the square of this. A larger network keeps its top regulators.
@@ -44,17 +44,18 @@ def shortlist_pairs(
     progress: Progress,
 ) -> list[tuple[Intervention, Intervention]]:
     """Choose the pairs with the most synergy in approximate runs."""
-    singles = strongest(system, singles)
+    singles = _strongest(system, singles)
     pairs = [
         (a, b)
         for a, b in combinations(range(len(singles)), 2)
         if singles[a].gene != singles[b].gene
     ]
-    wild, counts_under = approximate_ends(system, hour, seed)
-    baseline = measure.read(wild)
+    member = mean_member(system.ensemble)
+    wild, counts_under = approximate_runs(system, member, np.array([hour]), seed, CELLS)
+    baseline = measure.read(wild[:, 0])
 
     def changes(plans: list[Plan]) -> np.ndarray:
-        return measure.read(counts_under(plans)) - baseline
+        return measure.read(counts_under(plans)[:, 0]) - baseline
 
     alone = np.concatenate(
         [changes(batch) for batch in in_batches([Plan((one,)) for one in singles])]
@@ -75,18 +76,18 @@ def shortlist_pairs(
 
 
 def approximate_runs(
-    system: System, member: Member, hours: Float[np.ndarray, " times"], seed: int
+    system: System, member: Member, hours: Float[np.ndarray, " times"], seed: int, n_cells: int
 ) -> tuple[PlanCounts, Callable[[list[Plan]], PlanCounts]]:
     """Give one member's control counts, and a function from a batch of plans to theirs.
 
     All runs share their random numbers, also between members.
     """
     rng, borders = np.random.default_rng(seed), np.append(0, hours)
-    population = simulate_population(system, system.protocol, borders[:1], _CELLS, rng)
+    population = simulate_population(system, system.protocol, borders[:1], n_cells, rng)
     depth = draw_depths(system, replace(population, hours=hours), rng)
     unit = member.parameters.kinetics.peak_count * depth[..., None]
     start = select(population.cells, 0)
-    noise = jax.device_put(noise_pool(len(system.genes), _CELLS, rng))
+    noise = jax.device_put(noise_pool(len(system.genes), n_cells, rng))
     n_steps = steps_needed(hours[-1], mean_member(system.parameters.kinetics))
 
     def expected(plans: list[Plan]) -> Float[np.ndarray, "plans times cells genes"]:
@@ -100,15 +101,6 @@ def approximate_runs(
     return wild, lambda plans: recount(
         wild, wild_mean, expected(plans), np.random.default_rng(seed)
     )
-
-
-def approximate_ends(
-    system: System, hour: float, seed: int
-) -> tuple[np.ndarray, Callable[[list[Plan]], np.ndarray]]:
-    """Run the ensemble's mean parameters in that way, and keep only this hour."""
-    member = mean_member(system.ensemble)
-    wild, counts_under = approximate_runs(system, member, np.array([hour]), seed)
-    return wild[:, 0], lambda plans: counts_under(plans)[:, 0]
 
 
 def in_batches(items: list) -> list[list]:
@@ -127,7 +119,7 @@ def _recorded_mrna(
     return jax.lax.map(run, grids)
 
 
-def strongest(system: System, singles: list[Intervention]) -> list[Intervention]:
+def _strongest(system: System, singles: list[Intervention]) -> list[Intervention]:
     """Keep the perturbations of the genes with the most outgoing weight, if there are many."""
     outgoing = np.abs(member_weights(system).mean(axis=0))[len(system.stimuli) :].sum(axis=1)
     strength = dict(zip(system.genes, outgoing, strict=True))

@@ -6,9 +6,10 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 
+from burstflow.analysis.cells.depth import at_equal_depth
 from burstflow.analysis.cells.simulation import replay_experiment
 from burstflow.analysis.validation.distances import compare_courses
-from burstflow.data.course import TimeCourse
+from burstflow.inference.record import Fit
 from burstflow.model.system import System
 from burstflow.progress import Progress, silent
 
@@ -21,7 +22,7 @@ _FAILING_MARGIN = 0.03
 
 @dataclass(frozen=True)
 class FitQuality:
-    """Distances between simulated and real log1p counts, over the times after the first.
+    """Distances between simulated and real log1p counts, at equal depth, after the first time.
 
     Each is measured to one half of the real cells: from the simulation (`model`), from the other
     half (`floor`, what sampling alone gives), and from the first time's cells (`unchanging`).
@@ -32,7 +33,7 @@ class FitQuality:
     genes: pd.DataFrame
     """Each gene's Wasserstein distance, worst first, and whether the gene is `reproduced`."""
     simulation: ad.AnnData = field(repr=False)
-    """The simulated cells that were compared."""
+    """The simulated cells that were compared, before they were thinned."""
 
     @property
     def failed_genes(self) -> list[str]:
@@ -40,16 +41,23 @@ class FitQuality:
 
 
 def assess_fit(
-    system: System, course: TimeCourse, rng: np.random.Generator, progress: Progress = silent
+    system: System, fit: Fit, rng: np.random.Generator, progress: Progress = silent
 ) -> FitQuality:
-    times = system.clock.times
+    course, times = fit.course, system.clock.times
     simulation = replay_experiment(system, course, _SIMULATED_CELLS, rng, progress)
-    simulated = np.split(np.log1p(np.asarray(simulation.X)), len(times))[1:]
     chosen = [
         rng.permutation(np.flatnonzero(course.time_index == time))[:_MOST_REAL_CELLS]
         for time in range(len(times))
     ]
-    real = [np.log1p(course.counts[np.ix_(cells, course.gene_order)]) for cells in chosen]
+
+    def logs(by_time: list[np.ndarray]) -> list[np.ndarray]:
+        return [
+            np.log1p(at_equal_depth(fit, counts, np.full(len(counts), time), rng))
+            for counts, time in zip(by_time, times, strict=True)
+        ]
+
+    simulated = logs(np.split(np.asarray(simulation.X), len(times)))[1:]
+    real = logs([course.counts[np.ix_(cells, course.gene_order)] for cells in chosen])
     halves = [[cells[start::2] for cells in real[1:]] for start in (0, 1)]
     predictions = {
         "model": (simulated, simulated),

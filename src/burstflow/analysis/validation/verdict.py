@@ -86,7 +86,7 @@ def judge_fit(fit: Fit, quality: FitQuality, validation: Judgement | None) -> Ju
     if verdict == "bad":
         remedies.append("Check the times, their unit and the choice of genes, and fit again.")
     elif validation is None:
-        remedies.append("Run `burstflow validate` on the data, and write this report again.")
+        remedies.append("Validate the fit, and write this report again.")
     if validation is not None:
         grounds.insert(0, f"Validation: {validation.headline}")
         if verdict == "untested" or validation.verdict == "bad":

@@ -51,7 +51,7 @@ def open_project(data: ad.AnnData | Location, options: ReadOptions) -> Project:
             project = project.with_default(prior=other)
     if unused:
         files = ", ".join(map(_describe_file, unused.values()))
-        project = project.with_note(f"Not used from {folder}: {files}.")
+        project = project.with_note(f"Not used from {folder.name}: {files}.")
     return replace(project, found=replace(project.found, time_unit=project.found.time_unit or "h"))
 
 

@@ -29,8 +29,6 @@ function spaced(ticks, parts) {
   return kept;
 }
 
-const brief = (value, digits) => String(Number(value.toPrecision(digits)));
-
 function profileChart({ sources }) {
   const { times } = report;
   const bound = ({ mean, spread }, side) => mean.map((m, i) => Math.max(m + side * spread[i], 0));
@@ -76,14 +74,17 @@ function fitOf(index) {
   if (!gene) return [];
   const strokes = { data: "■", mixture: "┈", simulation: "╌" };
   const histograms = report.histogramTimes.map((_, time) => histogramChart(gene, time));
+  const charts = html("div", { class: "charts" }, profileChart(gene), html("div", { class: "histograms" }, ...histograms));
+  const title = `Fit of ${report.nodes[index].name}`;
   return [
-    html("h3", {}, `Fit of ${report.nodes[index].name}`),
+    html("h3", { tabindex: -1 }, title),
     html(
       "p",
       { class: "key" },
       ...SOURCES.map((name) => html("span", { class: name }, `${strokes[name]} ${name}`)),
       html("span", {}, "The small panels give the share of cells by count, at each time."),
+      imageButtons(title, () => imageOf(charts)),
     ),
-    html("div", { class: "charts" }, profileChart(gene), html("div", { class: "histograms" }, ...histograms)),
+    charts,
   ];
 }

@@ -1,44 +1,46 @@
 // The panel beside the network: one node's regulators and targets.
 
-const signed = new Intl.NumberFormat("en", {
-  signDisplay: "exceptZero",
-  minimumFractionDigits: 1,
-  maximumFractionDigits: 1,
-}).format;
-const note = (text) => html("p", { class: "note" }, text);
+// An interval says only that the models agree, so one that leaves out zero needs a word.
+function whyNotConfident(edge) {
+  if (edge.confident || !(edge.lower * edge.upper > 0)) return null;
+  if (edge.stability < report.settledStability) {
+    return `not confident: it is sizeable in only ${Math.round(100 * edge.stability)}% of the models`;
+  }
+  return edge.alternatives ? "not confident" : "not confident: in simulations, edges like it were often false";
+}
 
 // An edge's row, and under it any remarks.
 function edgeRows(edge, end) {
   const remarks = [
     edge.in_prior && "in the prior",
-    edge.alternatives && `the source could be ${edge.alternatives}`,
+    whyNotConfident(edge),
+    edge.alternatives && `the source could be ${edge.alternatives.replaceAll(";", ",")}`,
   ].filter(Boolean).join("; ");
-  const name = report.nodes[edge[end]].name;
   const chance = edge.probability?.toFixed(2);
   const row = html(
     "tr",
     {},
-    html("td", {}, html("a", { href: "#network", "data-node": edge[end] }, name)),
+    html("td", {}, nodeLink(edge[end])),
     html("td", { class: signOf(edge) }, signed(edge.weight)),
     report.calibrated && html("td", {}, `${signed(edge.lower)} to ${signed(edge.upper)}`),
     report.calibrated && html("td", {}, edge.confident ? html("b", {}, chance) : chance),
   );
-  const remark = html("td", { class: "note remark", colspan: 4, title: remarks }, remarks);
+  const remark = html("td", { class: "note remark", colspan: 4 }, remarks);
   return remarks ? [row, html("tr", {}, remark)] : [row];
 }
 
+function panelTable(id, [title, ...headings], rows, notes) {
+  const head = html("tr", {}, html("th", {}, title), ...headings.map((text) => html("th", { class: "note" }, text)));
+  return html("div", { id, class: "edges" }, html("table", {}, head, ...rows), ...notes.filter(Boolean).map(note));
+}
+
 function edgeTable(title, edges, end, ifNone, nSmall) {
-  const headings = ["Weight", ...(report.calibrated ? ["90% interval", "Probability"] : [])];
-  const head = html(
-    "tr",
-    {},
-    html("th", {}, `${title} (${edges.length})`),
-    ...headings.map((text) => html("th", { class: "note" }, text)),
+  return panelTable(
+    title.toLowerCase(),
+    [`${title} (${edges.length})`, "Weight", ...(report.calibrated ? ["90% interval", "Probability"] : [])],
+    edges.flatMap((edge) => edgeRows(edge, end)),
+    [!edges.length && ifNone, nSmall && `Small weights that are not listed: ${nSmall}.`],
   );
-  const rows = edges.flatMap((edge) => edgeRows(edge, end));
-  const table = html("table", {}, head, ...rows);
-  const notes = [!rows.length && ifNone, nSmall && `Small weights that are not listed: ${nSmall}.`];
-  return html("div", { id: title.toLowerCase(), class: "edges" }, table, ...notes.filter(Boolean).map(note));
 }
 
 function geneFacts(gene) {
@@ -54,19 +56,19 @@ function geneFacts(gene) {
   ];
 }
 
-function detailsOf(index, edges) {
+function detailsOf(index, edges, onlyConfident) {
   if (index === null) {
-    return [note("Click a gene, or find it by name, to see its regulators, targets and fit.")];
+    return [note("Click a gene, or find it by name, to see its regulators, targets, predictions and fit.")];
   }
   const [node, gene] = [report.nodes[index], report.genes[index]];
-  const none = "None passes the filter.";
+  const none = onlyConfident ? "None is confident." : "None has a sizeable weight.";
   const whyUnknown = node.nonRegulator
     ? "Unknown: it is not a regulator in this fit. Name it in --regulators, and fit again."
     : "Unknown: it varies too little to estimate its targets.";
   const into = edges.filter((edge) => edge.target === index);
   const out = edges.filter((edge) => edge.source === index && !isLoop(edge));
   return [
-    html("h3", {}, node.name),
+    html("h3", { tabindex: -1 }, node.name),
     ...(gene ? [...geneFacts(gene), edgeTable("Regulators", into, "source", none, node.smallIn)] : []),
     edgeTable("Targets", out, "target", node.unknown ? whyUnknown : none, node.smallOut),
   ];

@@ -9,7 +9,7 @@ function boxOf({ name, x, y, width }, index) {
   const height = report.boxHeight;
   return svg(
     "g",
-    { "data-node": index, transform: `translate(${x} ${y})` },
+    { "data-node": index, tabindex: 0, role: "button", transform: `translate(${x} ${y})` },
     svg("rect", { x: -width / 2, y: -height / 2, width, height, rx: 4 }),
     svg("text", {}, name),
   );
@@ -25,6 +25,15 @@ function setUpGraph() {
   // A large network scrolls before its names become too small, and a small one is not blown up.
   Object.assign(graph.style, { minWidth: `${0.9 * width}px`, maxWidth: `${1.6 * width}px` });
   graph.append(edgeLayer, ...boxes);
+}
+
+// On a narrow screen the network is wider than its frame.
+function bringIntoFrame(index) {
+  const frame = graph.parentElement;
+  const [box, view] = [boxes[index], frame].map((element) => element.getBoundingClientRect());
+  if (box.left < view.left || box.right > view.right) {
+    frame.scrollLeft += (box.left + box.right - view.left - view.right) / 2;
+  }
 }
 
 // Where the line from a box's centre towards a point leaves the box.
