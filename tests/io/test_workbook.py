@@ -177,3 +177,8 @@ def test_the_whole_transcriptome_gives_depth_to_the_panel(project, cells):
     course = read(folder)
     assert set(course.genes) == set(cells.var_names)
     np.testing.assert_allclose(course.cells.to_user_order(course.cells.depth), depth / 2, rtol=0.15)
+
+
+def test_ignoring_a_sheet_needs_a_workbook(cells):
+    with pytest.raises(bf.InputError, match="these data have none"):
+        read(cells, ignore_sheet="times")

@@ -23,6 +23,16 @@ def plain_report(fitted, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def bad_report(_course, tmp_path_factory):
+    """The report of cells whose times were shuffled, and whose first gene is silent."""
+    course = _course.copy()
+    course.obs["time"] = course.obs["time"].sample(frac=1, random_state=0).to_numpy()
+    course.X[:, 0] = 0
+    path = tmp_path_factory.mktemp("bad") / "report.html"
+    return bf.report(bf.fit(course, calibrate=False), path)
+
+
+@pytest.fixture(scope="session")
 def awkward_folder(_course, tmp_path_factory):
     """An uncalibrated fit with awkward names, all that the commands make of it, and its report."""
     folder, model = tmp_path_factory.mktemp("awkward"), awkward_fit(_course)

@@ -186,6 +186,13 @@ def test_nothing_is_shrunk_on_a_phone_or_cut_off_in_print(visit, plain_report):
     assert page.locator(".edges").evaluate_all(whole)
 
 
+def test_a_bad_fit_can_be_explored_but_predicts_nothing(visit, bad_report):
+    page = visit(bad_report)
+    page.fill("#search", "g2")
+    assert page.inner_text("#gene-fit h3") == "Fit of g2"
+    assert page.locator("#prediction-ko, #ranking, #experiments").count() == 0
+
+
 def test_names_stay_text(visit, awkward_folder):
     page = visit(awkward_folder / "report.html")
     assert page.locator(".node").all_text_contents() == [*GENES, "stimulus"]

@@ -56,14 +56,11 @@ def test_an_uncalibrated_fit_says_so_wherever_it_makes_a_claim(awkward_folder):
     assert "The verdict is good" in words_of(awkward_folder / "report.html", "validation")
 
 
-def test_shuffled_times_give_no_drivers_and_no_experiments(course, tmp_path):
-    course.obs["time"] = course.obs["time"].sample(frac=1, random_state=0).to_numpy()
-    course.X[:, 0] = 0
-    path = bf.report(bf.fit(course, calibrate=False), tmp_path / "report.html")
-    assert "No. Do not rely" in words_of(path, "verdict")
-    assert "cannot say" in words_of(path, "drivers")
-    assert re.search("unknown, not absent: .*g1", words_of(path, "drivers"))
-    assert "No experiment is suggested" in words_of(path, "next")
+def test_shuffled_times_give_no_drivers_and_no_experiments(bad_report):
+    assert "No. Do not rely" in words_of(bad_report, "verdict")
+    assert "cannot say" in words_of(bad_report, "drivers")
+    assert re.search("unknown, not absent: .*g1", words_of(bad_report, "drivers"))
+    assert "No experiment is suggested" in words_of(bad_report, "next")
 
 
 def test_the_verdict_is_the_worse_of_the_fit_and_the_validation(fitted):

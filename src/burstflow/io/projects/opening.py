@@ -37,12 +37,14 @@ def open_project(data: ad.AnnData | Location, options: ReadOptions) -> Project:
         not isinstance(data, str | PathLike)
         or (folder := _data_folder(existing_path(data))) is None
     ):
+        _refuse_ignored_sheets(options)
         return Project(open_counts(data, options), options)
     unused = {path.name: path for path in sorted(folder.iterdir()) if path.name[0] != "."}
     project = _with_obs_applied(_open_data(unused, options))
     if WORKBOOK in unused:
         project = with_workbook(project, unused.pop(WORKBOOK))
     else:
+        _refuse_ignored_sheets(options)
         project = _with_text_files(project, unused)
     if "prior" not in options:
         if _has_text(unused.get(_PRIOR)):
@@ -53,6 +55,14 @@ def open_project(data: ad.AnnData | Location, options: ReadOptions) -> Project:
         files = ", ".join(map(_describe_file, unused.values()))
         project = project.with_note(f"Not used from {folder.name}: {files}.")
     return replace(project, found=replace(project.found, time_unit=project.found.time_unit or "h"))
+
+
+def _refuse_ignored_sheets(options: ReadOptions) -> None:
+    if options.get("ignore_sheet"):
+        raise InputError(
+            f"--ignore-sheet (ignore_sheet=) is for a project's {WORKBOOK}, and these data have "
+            "none. To read one sheet of another workbook, name it as book.xlsx:Sheet."
+        )
 
 
 def _data_folder(path: Path) -> Path | None:

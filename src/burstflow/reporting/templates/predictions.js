@@ -32,7 +32,8 @@ function predictionTable({ node, kind, effects: [shift, ...shares], genes }) {
 function predictionsOf(index) {
   const own = report.predictions.filter(({ node }) => node === index);
   const key = "Approximate predictions. Genes change in mean log1p count, and clear effects are bold.";
-  return own.length ? [...own.map(predictionTable), note(key)] : [];
+  const caution = report.calibrated ? "" : " With no calibration, the intervals are too narrow.";
+  return own.length ? [...own.map(predictionTable), note(key + caution)] : [];
 }
 
 // The first effect is the shift in all genes, and the others are in the cell types' shares.
