@@ -85,7 +85,9 @@ def clones(replicates: int = 5, first_seed: int = FIRST_UNTUNED_SEED) -> None:
     fall = -gain.loc["half", "fate error"] / table.loc["none", "fate error"]
     verdict("fall in the error of fates", fall, at_least=1 / 3)
     verdict("gain in average precision", gain.loc["half", "ap"], at_least=0.05)
-    for measure, kept in (gain.loc["5% wrong"] / gain.loc["half"]).items():
+    # A loss is no gain, so no share of it can meet the target.
+    helps = gain.loc["half"] * [-1, 1] > 0
+    for measure, kept in (gain.loc["5% wrong"] / gain.loc["half"].where(helps)).items():
         verdict(f"share of the gain in {measure} that wrong barcodes leave", kept, at_least=0.8)
 
 

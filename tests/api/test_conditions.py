@@ -43,6 +43,8 @@ def test_the_lost_edge_is_the_only_confident_difference(model):
     np.testing.assert_allclose(
         table["weight"] - table["reference_weight"], table["difference"], atol=1e-6
     )
+    turned = model.for_sample("<mutant>").rewiring().query("confident")
+    assert turned["difference"].tolist() == pytest.approx([-row.difference])
     assert "1 confident difference" in model.summary()
 
 
@@ -64,6 +66,7 @@ def test_the_report_shows_one_condition_and_the_differences(model, tmp_path):
     ).read_text()
     assert "predictions of <b>&lt;mutant&gt;</b>" in page
     assert "<td>g1 to g3</td>" in page
+    assert "--sample=&lt;mutant&gt;" in page
 
 
 def test_conditions_split_samples_and_may_share_the_first_cells(data):
@@ -74,6 +77,15 @@ def test_conditions_split_samples_and_may_share_the_first_cells(data):
     assert dict(zip(design.samples, design.networks, strict=True)) == {
         f"{batch} {name}": name for batch in "ab" for name in ("wild", "<mutant>")
     }
+
+
+def test_each_line_starts_from_its_own_cells_and_the_wild_type_is_the_reference(data):
+    data = data.copy()
+    data.obs["sample"] = data.obs["genotype"].map({"wild": "larger", "<mutant>": "smaller"})
+    names = data.obs["genotype"].map({"wild": "edited", "<mutant>": "WT"})
+    data.obs["genotype"] = names.where(data.obs["time"] > 0)
+    design = read(data, network_key="genotype").design
+    assert (design.samples, design.networks) == (("smaller", "larger"), ("WT", "edited"))
 
 
 def test_what_cannot_be_compared_is_refused(data, paper_fit):

@@ -169,3 +169,22 @@ def test_a_deeper_time_does_not_look_like_a_change(course):
     for equal_depth, lead in [(True, 0), (False, 1)]:
         means = bf.pl.compare(model, quality.simulation, equal_depth=equal_depth).first.profile[0]
         assert means[0].mean() - means[1:].mean() == pytest.approx(lead, abs=0.15)
+
+
+def test_a_shallow_last_time_does_not_move_the_peak():
+    model = bf.from_weights([("stimulus", "a", 10), ("a", "b", 10)], basal=-5)
+    (sample,) = model.system.samples
+    depths = sample.depths * np.where(model.system.clock.times < model.times[-1], 1, 0.05)[:, None]
+    shallow = bf.Model(replace(model.system, samples=(replace(sample, depths=depths),)))
+    times = [model.times[-1] / 2, model.times[-1]]
+    result = shallow.perturb(ko="a", times=times, n_cells=300)
+    early, late = result.genes.query("gene == 'b'")["change"].abs()
+    assert early > late
+    assert result.peak_time == times[-1]
+
+
+def test_annotate_matches_genes_by_symbol_as_the_fit_does(paper_fit, course):
+    course.var["gene_symbols"] = course.var_names
+    course.var_names = [f"ENSMUSG0000000000{at}" for at in range(course.n_vars)]
+    paper_fit.annotate(course)
+    assert course.var["burstflow_in_network"].all()

@@ -31,7 +31,8 @@ def test_a_marginal_holds_all_the_cells_of_its_time(comparison, course):
     assert [step.get_data().values.sum() for step in (data, *others)] == pytest.approx([1] * 3)
 
 
-def test_correlations_are_those_of_the_log_counts(comparison, course):
+def test_correlations_are_those_of_the_log_counts(fitted, course):
+    comparison = bf.pl.compare(fitted, equal_depth=False)
     expected = np.corrcoef(np.log1p(course.X).T)[np.triu_indices(4, 1)]
     _, simulation = bf.pl.correlations(comparison).collections
     np.testing.assert_allclose(simulation.get_offsets()[:, 0], expected, atol=1e-4)

@@ -161,6 +161,19 @@ def test_the_page_names_its_files_and_its_commands_run_as_pasted(course, tmp_pat
     assert str(tmp_path) not in page.read_text("utf-8")
 
 
+@pytest.mark.parametrize(
+    ("options", "call"),
+    [
+        ({"time_unit": "h", "n_genes": "4"}, "adata, time_unit='h', n_genes=4, calibrate=False"),
+        ({"data": "a.h5ad", "regulators": "[g1]"}, "'a.h5ad', regulators=['g1'], calibrate=False"),
+        ({"data": "a.h5ad", "prior": "a table"}, "'a.h5ad', prior=..., calibrate=False"),
+    ],
+)
+def test_a_validation_that_no_flags_can_state_is_shown_in_python(paper_fit, options, call):
+    (line,) = commands_for(replace(paper_fit.fit, options=options), "m.h5ad", None, None).validate
+    assert f"bf.validate({call})" in line
+
+
 def test_saved_results_are_read_back_as_they_were(awkward_folder):
     model = bf.load(awkward_folder / "model.h5ad")
     saved, result = (

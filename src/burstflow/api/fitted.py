@@ -44,6 +44,7 @@ from burstflow.data.groups import each_group, with_start
 from burstflow.data.limits import LONGEST_HOURS
 from burstflow.errors import InputError
 from burstflow.inference.record import Convergence, Fit, OutsideGenes
+from burstflow.io.genes import name_genes
 from burstflow.io.model_file.container import pack_model
 from burstflow.model.conditions import Kind
 from burstflow.model.ensemble import count_members
@@ -105,12 +106,13 @@ class FittedModel(Model):
 
         Columns:
             source, target: The edge.
-            condition, reference: The two conditions. The reference is that of the first sample.
+            condition, reference: The two conditions. The reference is that of `for_sample`, or
+                else of the first sample.
             weight, reference_weight, difference: The weight in each, and the first less the second.
             lower, upper: A 90% interval for the difference.
             score, stability, probability, confident: As in `edges`, but of the difference.
         """
-        return rewiring_table(self.system)
+        return rewiring_table(self.system, self.default_sample)
 
     def target_edges(self) -> pd.DataFrame:
         """List the regulators of the measured genes outside the network, in order of score."""
@@ -140,7 +142,9 @@ class FittedModel(Model):
         """Say what was read and assumed, how the fit ended, and whether it reproduces the data."""
         with reporting(progress) as report:
             quality = self.quality(progress=report)
-            drift = describe_drift(self.system, self.fit.course.design.start_state, progress=report)
+            drift = describe_drift(
+                self._system_of(None), self.fit.course.design.start_state, 0, report
+            )
         return summarise(self.system, self.fit, self.edges(), quality, drift)
 
     def methods(self) -> str:
@@ -196,10 +200,11 @@ class FittedModel(Model):
                 typical protein.
             **perturbation: A perturbation, as for `simulate`. It begins at each cell's own time.
         """
-        if timed := sorted(perturbation.keys() & {"start", "end"}):
-            raise InputError(f"A shift begins at each cell's own time, so it takes no {timed[0]}.")
         if not (plan := make_plan(self.system, perturbation, np.inf, self._outside_genes)):
             raise InputError("Name something to perturb, as with ko= or oe=.")
+        for limit in ("start", "end"):
+            if any(getattr(one, limit) is not None for one in plan.interventions):
+                raise InputError(f"A shift begins at each cell's own time, so it takes no {limit}.")
         if barred := sorted(plan.genes & self._non_regulators):
             raise InputError(*describe_unknown(barred, barred))
         if after is None:
@@ -226,7 +231,10 @@ class FittedModel(Model):
         Raises:
             InputError: One of those keys exists, and `overwrite` is false. Nothing is then written.
         """
-        annotate(adata, self.to_adata(), self.edges(), prefix, overwrite)
+        if not isinstance(adata, ad.AnnData) or adata.is_view:
+            raise InputError("Give an AnnData that is not a view. Make one with adata.copy().")
+        genes = pd.Index(name_genes(pd.DataFrame(adata.var))[0].names)
+        annotate(adata, genes, self.to_adata(), self.edges(), prefix, overwrite)
 
     def fates(self) -> pd.DataFrame:
         """Give the probability that each real cell's last descendant is of each cell type."""

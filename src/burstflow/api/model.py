@@ -84,6 +84,8 @@ class Model:
     def for_sample(self, sample: str) -> Self:
         """Give the same model, whose edges, predictions, figures and report are for this sample.
 
+        The choice is not saved: a model's file has every sample.
+
         Args:
             sample: A sample's name, or that of a condition which has its own network.
         """
@@ -249,7 +251,7 @@ class Model:
         It is None if there is no stimulus, or if the cells do not move in either case.
         """
         with reporting(progress) as report:
-            return drift(self.system, seed_from(rng), progress=report)
+            return drift(self._system_of(None), seed_from(rng), progress=report)
 
     def export(self, path: Location, format: str | None = None, *, overwrite: bool = False) -> None:
         """Write the network as `"beeline"` or `"graphml"`. By default, the suffix decides."""

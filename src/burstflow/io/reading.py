@@ -87,7 +87,7 @@ def _as_text(options: Mapping[str, object]) -> dict[str, str]:
             return ", ".join(f"{key}={item}" for key, item in value.items())
         if isinstance(value, Iterator):
             return A_LIST  # Reading it here would use it up.
-        return ", ".join(map(text, value)) if isinstance(value, Iterable) else str(value)
+        return f"[{', '.join(map(text, value))}]" if isinstance(value, Iterable) else str(value)
 
     return {name: text(value) for name, value in options.items()}
 

@@ -19,7 +19,7 @@ from burstflow.io.tables import clean
 from burstflow.names import listing
 from burstflow.options import Location
 
-_NAMES = ("condition", "gene", "partner", "cell_type", "target", "background")
+_NAMES = ("condition", "gene", "partner", "cell_type", "target", "background", "sample")
 _SHARED: dict[str, type] = {
     "time": float,
     "lower": float,

@@ -70,8 +70,8 @@ def embedding(
         joint = embed(logs, method, seed_from(rng))
     else:
         real = own[comparison.first.origin]
-        is_placed = np.isfinite(real).all(axis=1)
-        others = place_beside(logs[len(real) :], logs[: len(real)][is_placed], real[is_placed])
+        # A cell whose nearest real cell has no place is left out with it.
+        others = place_beside(logs[len(real) :], logs[: len(real)], real)
         joint = np.concatenate([real, others])
     planes = dict(zip(sources, np.split(joint, len(sources)), strict=True))
     axes = iter(canvas.panels(ax, len(sources) * len(colourings), len(sources), (3, 3.1)))

@@ -1,8 +1,8 @@
 """The commands that the page shows. They name files without folders, since a report gets mailed."""
 
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from burstflow.defaults import MOST_MODES
 from burstflow.inference.record import Fit
@@ -18,12 +18,22 @@ class Commands:
 
 
 def commands_for(fit: Fit, model_file: str, target: str | None, sample: str | None) -> Commands:
-    chosen = {"target": target, "sample": sample}
-    aim = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
-    validate = ['bf.report(model, "validated.html", validation=bf.validate(adata))']
-    if validation := _validation(fit):
-        words = "--validation", "validation/validation.csv", "--out", "validated.html", *aim
-        validate = [validation, _command("report", model_file, *words)]
+    aim = _flags({"target": target, "sample": sample})
+    options = {name: _value(name, text) for name, text in fit.options.items() if name != DATA_FILE}
+    if fit.settings.calibration is None:
+        options["calibrate"] = False
+    if fit.settings.most_modes != MOST_MODES:
+        options["max_modes"] = fit.settings.most_modes
+    if (data := fit.options.get(DATA_FILE)) and all(map(_fits_a_flag, options.items())):
+        found = "--validation", "validation/validation.csv"
+        validate = [
+            _command("validate", data, "--out", "validation", *_flags(options)),
+            _command("report", model_file, *found, "--out", "validated.html", *aim),
+        ]
+    else:
+        keywords = "".join(f", {name}={_python(value)}" for name, value in options.items())
+        call = f"bf.validate({repr(data) if data else 'adata'}{keywords})"
+        validate = [f"bf.report(model, 'validated.html', validation={call})"]
     return Commands(
         _command("screen", model_file, "--out", "screen", *aim),
         _command("suggest", model_file, "--out", "experiments", *aim),
@@ -35,25 +45,35 @@ def _command(name: str, file: str, *words: str) -> str:
     return shlex.join(["burstflow", name, f"./{file}" if file.startswith("-") else file, *words])
 
 
-def _validation(fit: Fit) -> str | None:
-    options, settings = dict(fit.options), fit.settings
-    data = options.pop(DATA_FILE, None)
-    flags = [_flags(name, value) for name, value in options.items()]
-    if not data or None in flags:
-        return None
-    words = [word for own in flags for word in own or ()]
-    words += ["--no-calibrate"] * (settings.calibration is None)
-    words += [f"--max-modes={settings.most_modes}"] * (settings.most_modes != MOST_MODES)
-    return _command("validate", data, "--out", "validation", *words)
-
-
-def _flags(name: str, value: str) -> list[str] | None:
-    """Turn a recorded option back into flags. Give None if it was an object, and not a file."""
-    flag, kind = f"--{name.replace('_', '-')}", READ_OPTIONS[name].command_type
-    if value in (A_LIST, A_TABLE) or (kind != list[str] and ", " in value):
-        return None
-    if kind is Path and not Path(value).suffix:
-        return None
+def _value(name: str, text: str) -> object:
+    """Read an option back from the fit's record. An ellipsis stands for one that it lacks."""
+    kind = READ_OPTIONS[name].command_type
+    if text in (A_LIST, A_TABLE) or "[" in text[1:]:
+        return ...
+    if text.startswith("[") or kind == list[str]:
+        return [item for item in text.removeprefix("[").removesuffix("]").split(", ") if item]
     if kind is bool:
-        return [flag] * (value == "True")
-    return [f"{flag}={part}" for part in value.split(", ")]
+        return text == "True"
+    return int(text) if kind is int else text
+
+
+def _python(value: object) -> str:
+    return "..." if value is ... else repr(value)
+
+
+def _fits_a_flag(option: tuple[str, object]) -> bool:
+    name, value = option
+    if isinstance(value, list):
+        return READ_OPTIONS[name].command_type == list[str]
+    return value is not ...
+
+
+def _flags(options: Mapping[str, object]) -> list[str]:
+    flags = []
+    for name, value in options.items():
+        flag = name.replace("_", "-")
+        if isinstance(value, bool):
+            flags += [f"--{flag}"] if value else ["--no-calibrate"] * (name == "calibrate")
+        elif value is not None:
+            flags += [f"--{flag}={one}" for one in (value if isinstance(value, list) else [value])]
+    return flags

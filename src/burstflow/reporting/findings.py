@@ -58,9 +58,9 @@ def gather_findings(model: FittedModel, given: Given, seed: int, progress: Progr
     quality = model.quality(rng=seed, progress=progress)
     validation = given.validation.judgement if given.validation and given.same_data else None
     judgement = judge_fit(model.fit, quality, validation)
+    system = model.system.for_sample(model.default_sample)
     survey, suggested, experiments = None, [], None
     if judgement.verdict != "bad":
-        system = model.system.for_sample(model.default_sample)
         measure = measure_of(given.target, model.reference.classifier, system.genes)
         survey = survey_of(model, system, None, seed, progress)
         if given.screen is not None and given.suggests_from_screen:
@@ -81,7 +81,7 @@ def gather_findings(model: FittedModel, given: Given, seed: int, progress: Progr
         quality=quality,
         judgement=judgement,
         start=describe_start(model.fit),
-        drift=describe_drift(model.system, model.fit.course.design.start_state, seed, progress),
+        drift=describe_drift(system, model.fit.course.design.start_state, seed, progress),
         comparison=compare(model, quality.simulation, rng=seed),
         survey=survey,
         suggested=suggested,

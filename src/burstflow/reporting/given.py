@@ -35,11 +35,15 @@ class Given:
     screen: pd.DataFrame | None
     target: str | None
     n_suggestions: int
+    sample: str
+    """The sample that the page is about."""
 
     @property
     def suggests_from_screen(self) -> bool:
-        """Suggestions are for the experiment as it was measured, with no background."""
-        return self.screen is not None and background_of(self.screen) == NO_BACKGROUND
+        """Suggestions are for the page's sample as it was measured, with no background."""
+        if self.screen is None or set(self.screen.get("sample", ())) - {self.sample}:
+            return False
+        return background_of(self.screen) == NO_BACKGROUND
 
 
 def files_among(*items: object) -> list[Path]:
@@ -83,7 +87,9 @@ def check_given(
         _check_names("The screen", filter(None, [target]), types)
         _check_source("The screen", screen, model)
     found = _find_validation(model, folder, validation)
-    return Given(*found, results, screen, target, n_suggestions)
+    return Given(
+        *found, results, screen, target, n_suggestions, model.samples[model.default_sample]
+    )
 
 
 def _find_validation(

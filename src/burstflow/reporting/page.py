@@ -41,11 +41,10 @@ _DPI = 160
 _METADATA = "Creator", "Date", "Format", "Type"
 
 
-def render_page(
-    findings: Findings, model_file: str | None, sample: str | None, progress: Progress
-) -> str:
+def render_page(findings: Findings, model_file: str | None, progress: Progress) -> str:
     progress("Drawing the report", 0, 1)
     model, given = findings.model, findings.given
+    sample = given.sample if model.default_sample else None
     predictions = [*findings.suggested, *given.perturbations]
     template = _environment().get_template("report.html")
     return template.render(

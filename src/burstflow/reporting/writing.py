@@ -59,7 +59,7 @@ def report(
     fitted = fitted if sample is None else fitted.for_sample(sample)
     given = check_given(fitted, folder, validation, perturbations, screen, target, n_suggestions)
     with reporting(progress) as show:
-        page = render_page(gather_findings(fitted, given, seed, show), name, sample, show)
+        page = render_page(gather_findings(fitted, given, seed, show), name, show)
 
     def write(draft: Path) -> None:
         draft.write_text(page, encoding="utf-8")

@@ -38,12 +38,18 @@ def match_names(wanted: pd.Index, among: pd.Index, what: str) -> Int[np.ndarray,
 
 
 def annotate(
-    adata: ad.AnnData, fitted: ad.AnnData, edges: pd.DataFrame, prefix: str, overwrite: bool
+    adata: ad.AnnData,
+    genes: pd.Index,
+    fitted: ad.AnnData,
+    edges: pd.DataFrame,
+    prefix: str,
+    overwrite: bool,
 ) -> None:
-    """Copy from the model's own AnnData. Nothing is written unless everything can be."""
-    if not isinstance(adata, ad.AnnData) or adata.is_view:
-        raise InputError("Give an AnnData that is not a view. Make one with adata.copy().")
-    results = _results(adata, fitted, edges)
+    """Copy from the model's own AnnData. Nothing is written unless everything can be.
+
+    `genes` names the user's genes as a fit would, which is by symbol where the index has ids.
+    """
+    results = _results(adata, genes, fitted, edges)
     places = {slot: getattr(adata, slot) for slot in results}
     taken = [
         f"{slot}[{prefix + key!r}]"
@@ -61,11 +67,11 @@ def annotate(
 
 
 def _results(
-    adata: ad.AnnData, fitted: ad.AnnData, edges: pd.DataFrame
+    adata: ad.AnnData, names: pd.Index, fitted: ad.AnnData, edges: pd.DataFrame
 ) -> dict[str, Mapping[str, Any]]:
     """Arrange the results by the user's cells and genes, with NaN for those not fitted."""
     cells = match_names(adata.obs_names, fitted.obs_names, "cells")
-    genes = match_names(adata.var_names, fitted.var_names, "genes")
+    genes = match_names(names, fitted.var_names, "genes")
 
     def by_cell(values: Any, columns: Any) -> pd.DataFrame:
         frame = pd.DataFrame(np.asarray(values), columns=list(columns))

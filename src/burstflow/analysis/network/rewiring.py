@@ -10,17 +10,16 @@ from burstflow.errors import InputError
 from burstflow.model.system import System
 
 
-def rewiring_table(system: System) -> pd.DataFrame:
-    """List every directed pair for each condition but the reference, in order of score."""
+def rewiring_table(system: System, sample: int = 0) -> pd.DataFrame:
+    """List every directed pair for each condition but this sample's, in order of score."""
     if len(first_samples := system.networks) < 2:
         raise InputError(
             "This model has one network. To compare conditions, fit it with --network-key "
             "(network_key=)."
         )
     weights = {name: member_weights(system.for_sample(at)) for name, at in first_samples.items()}
-    reference, *others = weights
-    tables = []
-    for name in others:
+    reference, tables = system.samples[sample].network, []
+    for name in [name for name in weights if name != reference]:
         differences = weights[name] - weights[reference]
         difference = differences.mean(axis=0)
         columns = uncertainty(differences, differences * np.sign(difference))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
+from burstflow.analysis.cells.depth import scale_to_last_depth
 from burstflow.analysis.checksums import model_checksum
 from burstflow.analysis.network.regulators import describe_unknown
 from burstflow.analysis.perturbation.conclusions import Conclusions, conclude
@@ -74,10 +75,8 @@ class Perturbation:
 
     @property
     def peak_time(self) -> float:
-        """The time at which the network's untargeted genes have changed most."""
-        others = self.genes.query("in_network")
-        squares = others["change"].where(~others["targeted"], 0) ** 2
-        return float(squares.groupby(others["time"]).sum()[::-1].idxmax())
+        """The time at which the network's untargeted genes have changed most, at equal depth."""
+        return float(self.fates["peak_time"].iloc[0])
 
     def _peak_lines(self, last: float) -> list[str]:
         if (time := self.peak_time) == last:
@@ -162,6 +161,7 @@ def predict_perturbation(
     accuracy = reference.classifier.accuracy
     cautions = pd.DataFrame({"time": times, "extrapolated": outside > EXTRAPOLATED_SHARE})
     cautions = cautions.assign(unknown=bool(unknown), non_regulator=bool(barred))
+    cautions["peak_time"] = times[_peak(control, counts, targeted)]
     begun = times > plan.first_time(system)
     fates = _fate_changes(control, counts, targeted, times, begun, reference)
     if background:
@@ -194,6 +194,13 @@ def predict_perturbation(
         background=labels["background"],
         non_regulators=tuple(sorted(barred)),
     )
+
+
+def _peak(control: ControlRun, counts: np.ndarray, targeted: np.ndarray) -> int:
+    """Find the time of the largest shift in the other genes. A tie goes to the latest."""
+    scale = scale_to_last_depth(control.system, control.population.hours)
+    changes = (np.log1p(counts * scale) - np.log1p(control.counts * scale)).mean(axis=1)
+    return int(np.argsort(np.linalg.norm(changes * ~targeted, axis=1), kind="stable")[-1])
 
 
 def _without_bounds(table: pd.DataFrame, rows: pd.Series, highest: float) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from burstflow.analysis.cells.depth import scale_to_last_depth
 from burstflow.analysis.checksums import model_checksum
 from burstflow.analysis.perturbation.effects import (
     Changes,
@@ -79,7 +80,7 @@ def run_screen(
     plans = [Plan((single,)) for single in singles] + [Plan(pair) for pair in shortlist]
 
     control, wild = run_controls(system, Plan(), background, hours, request.n_cells, seed)
-    baseline = measure.read(control.counts)
+    baseline = _read(measure, control, control.counts)
     paired = {single for pair in shortlist for single in pair}
     alone: dict[Intervention, Changes] = {}
     rows: list[Row] = []
@@ -105,6 +106,8 @@ def run_screen(
     table = pd.DataFrame(rows).assign(
         time=request.time, background=describe_background(background), model=model_checksum(system)
     )
+    if len(reference.course.design.samples) > 1:
+        table["sample"] = system.samples[0].name
     if target is not None:
         table["target"] = target if isinstance(target, str) else ", ".join(target)
     return _ranked(table)
@@ -112,6 +115,13 @@ def run_screen(
 
 def _simulate(control: ControlRun, plan: Plan) -> list[Counts]:
     return [control.counts_under(make_protocols(control.system, plan)[1])]
+
+
+def _read(measure: EffectMeasure, control: ControlRun, counts: Counts) -> Changes:
+    """Genes are read at equal depth. Cell types need the depth that the classifier learnt."""
+    if measure.target is not None:
+        return measure.read(counts)
+    return measure.read(counts * scale_to_last_depth(control.system, control.population.hours))
 
 
 def _effect_columns(
@@ -122,7 +132,7 @@ def _effect_columns(
     measure: EffectMeasure,
     times: np.ndarray,
 ) -> tuple[Row, Changes]:
-    targeted, by_time = plan.targeted(control.system), measure.read(counts) - baseline
+    targeted, by_time = plan.targeted(control.system), _read(measure, control, counts) - baseline
     effects = measure.effect(measure.without(by_time, targeted))
     # Noise can take an estimate outside the range of a length, or of a change in share.
     effect = estimate_mean(effects[-1], control.population.member)

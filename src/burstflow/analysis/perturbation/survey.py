@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from burstflow.analysis.cells.cell_types import CellTypeClassifier
+from burstflow.analysis.cells.depth import scale_to_last_depth
 from burstflow.analysis.perturbation.effects import EffectMeasure, Estimate, with_interval
 from burstflow.analysis.perturbation.interventions import Intervention, Plan
 from burstflow.analysis.perturbation.shortlist import CELLS, approximate_runs, in_batches
@@ -41,7 +42,7 @@ class Survey:
     times: Float[np.ndarray, " times"]
     targeted: Bool[np.ndarray, "interventions genes"]
     genes: MemberChanges
-    """The changes in log1p counts."""
+    """The changes in log1p counts, at the depth of the last time."""
     shares: MemberChanges
     """The changes in the shares of the cell types."""
     wild_shares: Float[np.ndarray, "times types"]
@@ -81,15 +82,16 @@ def run_survey(
     progress: Progress,
 ) -> Survey:
     plans, n_members = [Plan((one,)) for one in interventions], count_members(system.ensemble)
-    n_genes = len(system.genes)
+    n_genes, hours = len(system.genes), system.clock.hours(times)
+    scale = scale_to_last_depth(system, hours)
     n_cells = CELLS if n_genes <= _MANY_GENES else CELLS // 3
 
     def features(counts: np.ndarray) -> np.ndarray:
-        parts = np.log1p(counts), classifier.memberships(counts)
+        parts = np.log1p(counts * scale), classifier.memberships(counts)
         return np.concatenate(parts, axis=-1, dtype=np.float32)
 
     def run(index: int) -> list[np.ndarray]:
-        member, hours = select(system.ensemble, index), system.clock.hours(times)
+        member = select(system.ensemble, index)
         wild, counts_under = approximate_runs(system, member, hours, seed, n_cells)
         kept, baseline, parts = np.arange(index, CELLS, n_members) % n_cells, features(wild), []
         for batch in in_batches(plans):

@@ -20,7 +20,7 @@ from burstflow.io.annotations.samples import (
     without_small_groups,
 )
 from burstflow.io.annotations.times import check_times, parse_unit, read_times, unit_in_name
-from burstflow.io.annotations.treatments import read_treatments
+from burstflow.io.annotations.treatments import UNTREATED, read_treatments
 from burstflow.io.annotations.unused import check_unused_columns
 from burstflow.io.columns import (
     ignored_columns,
@@ -93,7 +93,8 @@ def read_cells(found: CountMatrix, genes: GeneNames, options: ReadOptions) -> An
     if (
         column := obs_column(design, "network_key", options.get("network_key", "none"))
     ) is not None:
-        labels = split_samples(labels, networks := read_networks(column, cells.time))
+        networks = read_networks(column, cells.time, labels)
+        labels = split_samples(labels, networks)
         sample_notes.append(f"Each condition of obs[{column.name!r}] has its own network.")
         design = design.drop(columns=column.name)
     arm_of = {} if arms is None else dict(zip(labels, arms.labels.tolist(), strict=True))
@@ -110,7 +111,8 @@ def read_cells(found: CountMatrix, genes: GeneNames, options: ReadOptions) -> An
         remedy = " To pool the samples, give --sample-key none." if several else ""
         raise InputError(f"{' '.join(design_notes)} After that: {error}{remedy}") from None
     controls = [sample for sample, arm in arm_of.items() if arms and arm == arms.control]
-    cells, samples = default_sample_first(cells, labels.categories.tolist(), controls)
+    wild = [sample for sample, name in network_of.items() if UNTREATED.fullmatch(name.lower())]
+    cells, samples = default_sample_first(cells, labels.categories.tolist(), controls, wild)
     present = np.union1d(cells.treatment, 0)
     cells = cells.assign(treatment=np.searchsorted(present, cells.treatment).astype(np.int32))
 
@@ -187,7 +189,7 @@ def growth_per_hour(
 
 
 def _clones(column: pd.Series, time_unit: str, options: ReadOptions) -> tuple[np.ndarray, str]:
-    labels = to_labels(column)
+    labels = to_labels(column, keep_case=True)
     is_barcode = np.array([not is_blank(label) and label != "-1" for label in labels.categories])
     clone = np.where(is_barcode[labels.codes], labels.codes, -1).astype(np.int32)
     return clone, (

@@ -60,17 +60,18 @@ def split_samples(samples: pd.Categorical, labels: np.ndarray) -> pd.Categorical
     return pd.Categorical(pairs["sample"] + " " + pairs["label"])
 
 
-def read_networks(column: pd.Series, times: np.ndarray) -> np.ndarray:
-    """Read each cell's condition. The first time's cells may have none, and then start them all."""
-    labels, is_later = np.asarray(to_labels(column), object), times > times.min()
-    later = pd.Series(labels[is_later]).value_counts().sort_index()
+def read_networks(column: pd.Series, times: np.ndarray, samples: pd.Categorical) -> np.ndarray:
+    """Read each cell's condition. A first cell with none joins the commonest of its own sample."""
+    labels, is_later = pd.Series(np.asarray(to_labels(column), object)), times > times.min()
+    later = sorted(set(labels[is_later]))
     if "" in later or len(later) < 2:
         raise InputError(
             f"obs[{column.name!r}] gives the networks (--network-key), so every cell after the "
-            f"first time needs one of two or more conditions. It has: "
-            f"{listing(map(repr, later.index))}."
+            f"first time needs one of two or more conditions. It has: {listing(map(repr, later))}."
         )
-    return np.where(np.isin(labels, later.index), labels, later.idxmax()).astype(str)
+    commonest = labels[is_later].groupby(samples.codes[is_later]).agg(lambda own: own.mode()[0])
+    stand_in = commonest.reindex(samples.codes, fill_value=labels[is_later].mode()[0])
+    return np.where(labels.isin(later), labels, stand_in).astype(str)
 
 
 def find_samples(table: Table, column: pd.Series, samples: Sequence[str]) -> np.ndarray:
@@ -132,15 +133,17 @@ def check_groups(cells: CellTable, starts_earlier: bool) -> None:
 
 
 def default_sample_first(
-    cells: CellTable, names: Sequence[str], controls: Collection[str]
+    cells: CellTable, names: Sequence[str], controls: Collection[str], wild: Collection[str]
 ) -> tuple[CellTable, tuple[str, ...]]:
     """Renumber the samples that have cells, by falling number of untreated later cells.
 
     The samples of a control arm come last, since predictions are for the stimulated cells.
+    Otherwise those of a `wild` type come first, since other networks are compared with theirs.
     """
     later = (cells.treatment == 0) & (cells.time > cells.time.min())
     present, index = np.unique(cells.sample, return_inverse=True)
     is_control = np.array([names[at] in controls for at in present])
-    order = np.lexsort((-np.bincount(index, later), is_control))
+    is_other = np.array([names[at] not in wild for at in present])
+    order = np.lexsort((-np.bincount(index, later), is_other, is_control))
     renumbered = cells.assign(sample=np.argsort(order)[index].astype(np.int32))
     return renumbered, tuple(names[sample] for sample in present[order])

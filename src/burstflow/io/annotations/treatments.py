@@ -14,7 +14,7 @@ from burstflow.names import counted, listing
 from burstflow.options import SKIP, ReadOptions
 
 # WT1 and NT5 are genes, so a number needs a separator after such short words.
-_UNTREATED = re.compile(
+UNTREATED = re.compile(
     r"(sg|sh|si|g)?[-_ ]?(((neg(ative)?[-_ ]?)?(ctrl|ctl|control)s?|ntc|non?[-_ ]?target(ing|ed)?"
     r"([-_ ]?control)?|scr(ambled?)?)[-_ ]?\d*|(nt|wt|wild[-_ ]?type|neg(ative)?|mock|untreated"
     r"|unperturbed|none|false|0)([-_ ]\d+)?)"
@@ -112,7 +112,7 @@ def _read_targets(
                 return names_in(meaning, may_map=False)
         if genes.candidates(text) and text != "0":
             return [text]
-        if is_blank(text) or _UNTREATED.fullmatch(tidy(text)):
+        if is_blank(text) or UNTREATED.fullmatch(tidy(text)):
             return []
         parts = split_genes(text)
         return parts if parts == [text] else [n for part in parts for n in names_in(part, may_map)]
