@@ -154,7 +154,7 @@ def test_the_summary_reports_a_large_difference_in_depth(paper_fit):
     fit = paper_fit.fit
     depth = np.where(fit.course.time_index == 0, 3, 1) * fit.hidden.depth
     deeper = replace(paper_fit, fit=replace(fit, hidden=replace(fit.hidden, depth=depth)))
-    assert "Cells of 0 h were sequenced 3.0 times as deeply" in deeper.summary()
+    assert "Cells of 0 h seem to be sequenced 3.0 times as deeply" in deeper.summary()
     assert "as deeply" not in paper_fit.summary()
 
 

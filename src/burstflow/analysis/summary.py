@@ -57,8 +57,8 @@ def _depth_lines(fit: Fit) -> list[str]:
         return []
     deepest, shallowest = clock.times[[np.argmax(depth), np.argmin(depth)]]
     return [
-        f"Cells of {deepest:g} {clock.unit} were sequenced {ratio:.1f} times as deeply as those of "
-        f"{shallowest:g} {clock.unit}. Figures and scores are thinned to equal depth."
+        f"Cells of {deepest:g} {clock.unit} seem to be sequenced {ratio:.1f} times as deeply as "
+        f"those of {shallowest:g} {clock.unit}. Figures and scores are thinned to equal depth."
     ]
 
 
