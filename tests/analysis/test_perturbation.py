@@ -21,7 +21,7 @@ def test_recounting_is_poisson_and_changes_nothing_needlessly():
 
 @pytest.mark.parametrize(("n_members", "member_spread"), [(1, 0), (12, 1)])
 def test_unwidened_intervals_cover_nine_times_in_ten(monkeypatch, n_members, member_spread):
-    monkeypatch.setattr(effects, "_WIDENING", 1)
+    monkeypatch.setattr(effects, "WIDENING", 1)
     rng, member = np.random.default_rng(0), np.arange(240) % n_members
     own_effect, true_effect = np.split(
         member_spread * rng.standard_normal((n_members + 1, 3000)), [n_members]

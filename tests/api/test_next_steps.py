@@ -7,6 +7,7 @@ import pytest
 from matplotlib.quiver import Quiver
 
 import burstflow as bf
+from burstflow.analysis.perturbation import experiments
 from burstflow.plotting import canvas
 from tests.builders import rewired
 
@@ -24,7 +25,7 @@ def in_doubt(fitted, *questions):
     return rewired(fitted, change)
 
 
-def test_the_first_suggestion_separates_the_rivals_and_the_second_does_not_repeat_it(fitted):
+def test_the_first_suggestion_separates_the_rivals(fitted):
     table = in_doubt(fitted, (3, 1, 2)).suggest(2, genes=["g2", "g3", "g4"])
     first = table.iloc[0]
     assert first["gene"] in ("g2", "g3")
@@ -32,9 +33,20 @@ def test_the_first_suggestion_separates_the_rivals_and_the_second_does_not_repea
     assert "g3 activates g4" in first["separates"]
     assert "g4" in first["watch"]
     assert table["gain"].sum() <= 1
-    assert table["gain"][1] < 0.3 * table["gain"][0]
     assert table["gene"].is_unique
     assert set(table["time"]) <= set(fitted.times[1:])
+
+
+def test_a_disagreement_that_is_settled_is_not_asked_about_again(fitted, monkeypatch):
+    monkeypatch.setattr(experiments, "_MEMBERS_SHARE", 1)
+    first, second = in_doubt(fitted, (3, 1, 2)).suggest(2, genes=["g2", "g3", "g4"])["gain"]
+    assert second < 0.3 * first
+
+
+def test_where_the_members_agree_the_gene_that_moves_most_is_tried_first(fitted):
+    table = in_doubt(fitted).suggest(2, genes=["g1", "g2"])
+    assert table["gene"].tolist() == ["g1", "g2"]
+    assert table["gain"].sum() <= 1 - experiments._MEMBERS_SHARE + 0.01
 
 
 def test_suggestions_take_a_target_and_need_an_ensemble(fitted, paper_fit):

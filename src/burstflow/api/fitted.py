@@ -161,7 +161,7 @@ class FittedModel(Model):
         rng: Seed = 0,
         progress: bool | Progress = True,
     ) -> pd.DataFrame:
-        """Choose the `n` experiments that would settle most of what the ensemble disagrees on.
+        """Choose the `n` experiments that would settle most of the model's uncertainty.
 
         Args:
             target: A cell type, a gene or a list of genes, whose control is what matters. By
@@ -170,7 +170,7 @@ class FittedModel(Model):
 
         Columns:
             condition, gene, kind, time: The knock-out or over-expression, and when to measure it.
-            gain: The share of the disagreement that it would settle, after the rows above it.
+            gain: The share of the uncertainty that it would settle, after the rows above it.
             watch: The genes that would show the answer.
             separates: The rival explanations that it tells apart.
         """

@@ -189,7 +189,7 @@ def suggest(
     for row in table.itertuples():
         print(
             f"{row.condition}, measured at {row.time:g} {loaded.time_unit}, would settle "
-            f"{row.gain:.0%} of the disagreement: {row.separates}. Watch {row.watch}."
+            f"{row.gain:.0%} of the uncertainty: {row.separates}. Watch {row.watch}."
         )
 
 

@@ -18,7 +18,7 @@ COVERAGE = 0.9
 SMALLEST_EFFECT = 0.05
 # The ensemble understates the error, since its members share their starts and their priors. This
 # factor was set on the true knock-out effects of simulated networks.
-_WIDENING = 2.0
+WIDENING = 2.0
 Changes = Float[np.ndarray, "*conditions cells features"]
 
 
@@ -76,7 +76,7 @@ def with_interval(
     mean: np.ndarray, sampling_variance: np.ndarray, means: Float[np.ndarray, "members ..."]
 ) -> Estimate:
     between = means.var(axis=0, ddof=1) if len(means) > 1 else 0
-    margin = margin_multiple(len(means)) * np.sqrt(sampling_variance + _WIDENING**2 * between)
+    margin = margin_multiple(len(means)) * np.sqrt(sampling_variance + WIDENING**2 * between)
     return Estimate(mean, mean - margin, mean + margin)
 
 
