@@ -54,10 +54,7 @@ def suggestions(replicates: int = 5, first_seed: int = FIRST_UNTUNED_SEED) -> No
             row[name] = 1 - after.drop(chosen["gene"]).sum() / before.drop(chosen["gene"]).sum()
         rows.append(row)
     show("Fall in the squared error of the other knock-outs", table := pd.DataFrame(rows))
-    fall = table.mean()
-    verdict(
-        "lead over 1.5 times that of random genes",
-        fall["suggest"] - 1.5 * fall["random"],
-        at_least=0,
-    )
-    verdict("lead over the hubs", fall["suggest"] - fall["hubs"], at_least=0)
+    # A rival that does harm counts as none, since it would otherwise be beaten by less harm.
+    fall, rival = table["suggest"].mean(), table.mean().clip(lower=0)
+    verdict("lead over 1.5 times that of random genes", fall - 1.5 * rival["random"], at_least=0)
+    verdict("lead over the hubs", fall - rival["hubs"], at_least=0)
