@@ -43,10 +43,17 @@ def test_a_disagreement_that_is_settled_is_not_asked_about_again(fitted, monkeyp
     assert second < 0.3 * first
 
 
-def test_where_the_members_agree_the_gene_that_moves_most_is_tried_first(fitted):
-    table = in_doubt(fitted).suggest(2, genes=["g1", "g2"])
+def test_a_shared_error_is_sought_with_the_gene_that_moves_most(fitted, monkeypatch):
+    monkeypatch.setattr(experiments, "_MEMBERS_SHARE", 0)
+
+    def without_targets_of_g2(weights):
+        weights[:] = weights[0]
+        weights[:, 1] = 0
+
+    table = rewired(fitted, without_targets_of_g2).suggest(2, genes=["g1", "g2"])
     assert table["gene"].tolist() == ["g1", "g2"]
-    assert table["gain"].sum() <= 1 - experiments._MEMBERS_SHARE + 0.01
+    first, second = table["gain"]
+    assert 0 < second < first <= 1 - second
 
 
 def test_suggestions_take_a_target_and_need_an_ensemble(fitted, paper_fit):

@@ -106,7 +106,8 @@ def _with_obs_applied(project: Project) -> Project:
     """Take up the columns that only CardamomOT gives a meaning, and leave out its test cells."""
     obs = without_columns(project.found.obs, ignored_columns(project.options))
     for column in columns_named(obs, ["lineage"]):
-        project = project.with_default(clone_key=column.name)
+        if to_labels(column).value_counts().drop("", errors="ignore").max() > 1:
+            project = project.with_default(clone_key=column.name)
     for column in columns_named(obs, ["network_condition"]):
         if len(set(to_labels(column).categories) - {""}) > 1:
             project = project.with_default(network_key=column.name)
