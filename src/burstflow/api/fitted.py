@@ -179,7 +179,7 @@ class FittedModel(Model):
             raise InputError("Suggestions need an ensemble. Fit again without --no-calibrate.")
         if not (isinstance(n, Integral) and n >= 1):
             raise InputError(f"The number of experiments must be 1 or more; got {n!r}.")
-        measure = measure_of(self._target(target), self.reference.classifier, system.genes)
+        measure = measure_of(target, self.reference.classifier, system.genes)
         if genes is not None:
             genes = make_plan(system, {"ko": genes}, np.inf, self._outside_genes).genes
             if not genes:

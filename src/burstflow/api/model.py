@@ -230,7 +230,7 @@ class Model:
         earlier = tuple(system.clock.spread_times[:-1].tolist()) if time is None else ()
         request = ScreenRequest(
             tuple(sorted(tried)),
-            self._target(target),
+            target if target is None or isinstance(target, str) else tuple(target),
             pairs,
             read_at,
             n_cells,
@@ -278,9 +278,6 @@ class Model:
     @property
     def _non_regulators(self) -> frozenset[str]:
         return frozenset()
-
-    def _target(self, target: str | Iterable[str] | None) -> str | tuple[str, ...] | None:
-        return target if target is None or isinstance(target, str) else tuple(target)
 
     def _system_of(self, sample: str | None) -> System:
         return self.system.for_sample(self._index_of(sample))

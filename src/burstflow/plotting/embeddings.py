@@ -24,6 +24,7 @@ from burstflow.plotting.comparison import Comparison, comparison_of, model_of, s
 from burstflow.plotting.projection import (
     Features,
     Plane,
+    check_method,
     embed,
     own_plane,
     place_beside,
@@ -56,10 +57,7 @@ def embedding(
         adata: Your own cells, which are matched to the fitted ones by name.
         color: `"time"` or `"cell_type"`. By default, a row of panels for each.
     """
-    if adata is None:
-        own = own_plane(method, None, np.zeros(0))
-    else:
-        own = _user_plane(fitted_model(model_of(model), "Your own embedding"), method, adata)
+    own = _user_plane(model_of(model), method, adata)
     colourings = get_args(Colouring) if color is None else (color,)
     for colouring in colourings:
         locate(colouring, get_args(Colouring), "colouring")
@@ -170,10 +168,13 @@ def shifts(
     return ax
 
 
-def _user_plane(model: FittedModel, method: str, adata: ad.AnnData | None) -> Plane | None:
-    cells = model.fit.course.cells
-    plane = own_plane(method, adata, cells.to_user_order(cells.name))
-    return None if plane is None else cells.from_user_order(plane)
+def _user_plane(model: Model, method: str, adata: ad.AnnData | None) -> Plane | None:
+    """Give the real cells' places in the user's embedding, or None if one is to be computed."""
+    if adata is None:
+        check_method(method)
+        return None
+    cells = fitted_model(model, "Your own embedding").fit.course.cells
+    return cells.from_user_order(own_plane(method, adata, cells.to_user_order(cells.name)))
 
 
 def _cells_and_field(

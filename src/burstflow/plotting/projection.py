@@ -23,18 +23,15 @@ _GRID = 40
 _FEWEST_NEAR = 1.5
 
 
-def own_plane(method: str, adata: ad.AnnData | None, cells: np.ndarray) -> Plane | None:
-    """Look up these cells in the user's embedding, with NaN for any that it lacks.
+def check_method(method: str) -> None:
+    """Refuse a method that `embed` does not compute."""
+    if method.startswith("X_"):
+        raise InputError(f"To draw on obsm[{method!r}], pass the AnnData that has it as adata=.")
+    locate(method, get_args(Method), "method")
 
-    Give None for one of the methods that `embed` computes.
-    """
-    if adata is None:
-        if method.startswith("X_"):
-            raise InputError(
-                f"To draw on obsm[{method!r}], pass the AnnData that has it as adata=."
-            )
-        locate(method, get_args(Method), "method")
-        return None
+
+def own_plane(method: str, adata: ad.AnnData, cells: np.ndarray) -> Plane:
+    """Look up these cells in the user's embedding, with NaN for any that it lacks."""
     key = method if method in adata.obsm or f"X_{method}" not in adata.obsm else f"X_{method}"
     locate(key, list(adata.obsm), "embedding in obsm")
     if (plane := np.asarray(adata.obsm[key], float)).ndim != 2 or plane.shape[1] < 2:

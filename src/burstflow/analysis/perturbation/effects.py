@@ -1,6 +1,6 @@
 """The size of a perturbation's effect, and its interval."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -119,7 +119,7 @@ class EffectMeasure:
 
 
 def measure_of(
-    target: str | Sequence[str] | None, classifier: CellTypeClassifier, genes: Sequence[str]
+    target: str | Iterable[str] | None, classifier: CellTypeClassifier, genes: Sequence[str]
 ) -> EffectMeasure:
     """Read a cell type, or else one gene or a signature of several, from the network's genes."""
     if target is None:

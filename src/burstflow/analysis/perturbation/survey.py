@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -50,7 +51,7 @@ class Survey:
     """A few cells from each member, at the last time."""
     last_wild_counts: Int[np.ndarray, "cells genes"]
 
-    @property
+    @cached_property
     def responses(self) -> MemberChanges:
         """The changes in the genes, without that of the targeted gene, which is no response."""
         others = ~self.targeted[:, None]
