@@ -10,11 +10,16 @@ import burstflow as bf
 from benchmarks.published import SMALL_NETWORKS, kameneva, simulated
 from benchmarks.scoring import show
 from burstflow.inference.calibration.grid import make_grid
-from burstflow.inference.calibration.moments import Moments, choose_features, particle_moments
+from burstflow.inference.calibration.moments import (
+    CountLaw,
+    Moments,
+    choose_features,
+    particle_moments,
+)
 from burstflow.model.parameters import select
 from burstflow.model.population import simulate_population
 from burstflow.model.regulation import activity
-from burstflow.model.stepped import noise_pool, run_steps
+from burstflow.model.stepped import Noise, Particles, draw_places, noise_pool, run_steps
 from burstflow.model.system import System
 
 _CELLS = 4096
@@ -40,13 +45,14 @@ def simulator_gaps(model: bf.FittedModel) -> pd.Series:
         select(exact, 0),
     )
     first = activity(parameters, start.protein, system.protocol.until(0))
-    noise = noise_pool(len(unit), _CELLS, rng)
-    stepped = jax.jit(run_steps)(parameters, start, first, grid.steps, noise, jax.random.key(0))
+    noise = Noise(noise_pool(len(unit), _CELLS, rng), draw_places(len(grid.steps.durations), rng))
+    particles = Particles(start.mrna, start.protein, first)
+    stepped, _ = jax.jit(run_steps)(parameters, particles, grid.steps, noise)
 
     def moments(mrna: np.ndarray) -> Moments:
-        return particle_moments(
-            mrna * unit[:, None], choose_features(unit, parameters.kinetics.levels)
-        )
+        nothing = np.zeros_like(mrna)
+        law = CountLaw(mrna * unit[:, None], nothing, nothing, nothing[..., :1])
+        return particle_moments(law, choose_features(unit, parameters.kinetics.levels))
 
     gaps = jax.tree.map(
         np.subtract, moments(exact.mrna[1:]), moments(stepped.mrna[grid.snapshot_step])

@@ -1,14 +1,16 @@
 """Running independent tasks on the cores that this process may use."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from functools import cache
+from itertools import batched
 from threading import Event
 from typing import Protocol
 
+import jax
 import joblib
 from threadpoolctl import ThreadpoolController
 
@@ -34,6 +36,27 @@ class UnitMap(Protocol):
 def allowed_cores() -> int:
     """Count the cores that the affinity mask and a container's quota allow."""
     return int(joblib.cpu_count())
+
+
+def batch_width(wanted: int) -> int:
+    """Count the tasks to compute as one array. A GPU needs many, and a CPU's cache holds one."""
+    return 1 if jax.default_backend() == "cpu" else wanted
+
+
+def over_batch[Result](function: Callable[..., Result], *stacked: object) -> Result:
+    """Map over a leading axis in compiled code. A batch of one compiles as if there were none."""
+    if len(jax.tree.leaves(stacked)[0]) > 1:
+        return jax.vmap(function)(*stacked)
+    result = function(*jax.tree.map(lambda array: array[0], stacked))
+    return jax.tree.map(lambda array: array[None], result)
+
+
+def filled_batches[Task](tasks: Sequence[Task], width: int) -> list[list[Task]]:
+    """Split the tasks into batches of one width, which is reached by repeating the last task."""
+    return [
+        [*batch, *batch[-1:] * (width - len(batch))]
+        for batch in batched(tasks, width, strict=False)
+    ]
 
 
 @cache

@@ -75,7 +75,10 @@ def test_a_fitted_knock_out_is_like_the_true_one(fitted, truth):
         model.perturb(ko="g3", times=[96]).genes.set_index("gene") for model in (fitted, truth)
     )
     assert np.corrcoef(found["change"], true["change"])[0, 1] > 0.97
-    assert true["change"].between(found["lower"], found["upper"])[["g1", "g3", "g4"]].all()
+    assert true["change"].between(found["lower"], found["upper"])[["g1", "g4"]].all()
+    # The silenced gene's interval ends at its simulated level, so that level is what to check.
+    assert found.loc["g3", "lower"] == pytest.approx(-found.loc["g3", "wild_type"])
+    assert found.loc["g3", "change"] == pytest.approx(true.loc["g3", "change"], rel=0.02)
     assert found.loc["g4", "upper"] < 0 < found.loc["g1", "lower"]
     assert found["targeted"].tolist() == [False, False, True, False]
 

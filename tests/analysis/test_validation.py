@@ -12,7 +12,7 @@ from burstflow.analysis.checksums import fit_checksum
 from burstflow.analysis.validation import scoring
 from burstflow.analysis.validation.baselines import Baselines
 from burstflow.analysis.validation.distances import ENERGY, energy_distance
-from burstflow.analysis.validation.folds import held_out_times, make_fold, plan_folds
+from burstflow.analysis.validation.folds import held_out_times, in_pairs, make_fold, plan_folds
 from burstflow.analysis.validation.scoring import MEASURES, even_thinning, score_fold
 from burstflow.api import fitting
 from burstflow.cli.main import run
@@ -165,6 +165,21 @@ def test_a_long_course_holds_out_a_few_times_from_end_to_end():
     assert list(held_out_times(2)) == []
     assert list(held_out_times(10)) == list(range(1, 9))
     assert list(held_out_times(39)) == [1, 6, 11, 16, 22, 27, 32, 37]
+
+
+def test_only_distant_times_share_a_refit():
+    assert in_pairs([1, 2, 3, 4, 5]) == [[1], [2], [3], [4], [5]]
+    assert in_pairs([1, 2, 3, 4, 5, 6]) == [[1, 4], [2, 5], [3, 6]]
+    assert in_pairs([1, 2, 3, 4, 5, 6, 7]) == [[1, 4], [2, 5], [3, 6], [4, 7]]
+
+
+def test_paired_times_are_each_scored_once_and_in_order(known_models, course):
+    data = course[course.obs["time"] != 84].copy()
+    times = sorted(set(data.obs["time"]))
+    assert len(times) == 9
+    rows = bf.validate(data).table.query("measure == 'marginals'")
+    assert rows["held_out"].tolist() == ["cells"] * 8 + ["time"] * 7
+    assert rows["time"].tolist() == times[1:] + times[1:-1]
 
 
 @pytest.mark.parametrize(

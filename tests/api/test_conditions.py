@@ -17,7 +17,7 @@ def data():
     networks = {"wild": [*SHARED, ("g1", "g3", 10)], "<mutant>": SHARED}
     parts = {
         name: bf.datasets.time_course(
-            bf.from_weights(edges, **rates), [0, 12, 24, 48, 96], n, rng=n
+            bf.from_weights(edges, **rates), [0, 12, 24, 48, 96], n, rng=20 + n
         )
         for n, (name, edges) in zip([101, 100], networks.items(), strict=True)
     }

@@ -28,7 +28,7 @@ from burstflow.inference.tuning import TUNING
 from burstflow.model import exact
 from burstflow.model.parameters import select
 from burstflow.model.regulation import activity
-from burstflow.model.stepped import noise_pool, run_steps
+from burstflow.model.stepped import Noise, Particles, draw_places, noise_pool, run_steps
 from tests.builders import alone, group_of, padded_cells
 
 ENDS = ["source", "target"]
@@ -172,9 +172,9 @@ def test_the_stepped_simulator_agrees_with_the_exact_one_at_the_fitted_parameter
         exact_mrna.append(cells.mrna)
     grid = make_grid(hours, system.protocol, fitted.fit.calibration.n_steps)
     first = activity(parameters, start.protein, system.protocol.until(0))
-    path = jax.jit(run_steps)(
-        parameters, start, first, grid.steps, noise_pool(4, n_cells, rng), key
-    )
+    noise = Noise(noise_pool(4, n_cells, rng), draw_places(len(grid.steps.durations), rng))
+    particles = Particles(start.mrna, start.protein, first)
+    path, _ = jax.jit(run_steps)(parameters, particles, grid.steps, noise)
 
     unit = parameters.kinetics.peak_count
     found, expected = (

@@ -105,7 +105,9 @@ def test_the_misfit_is_scipys_matrix_normal():
 def test_ancestors_compose_the_parents_within_each_gap():
     grid = make_grid(np.array([0, 10, 40.0]), group_of(np.zeros((2, 1, 1))).protocol, 16)
     parent = np.random.default_rng(0).integers(50, size=(16, 50))
-    for found, steps in zip(ancestors(parent, grid), np.split(parent, [4]), strict=True):
+    for found, steps in zip(
+        ancestors(parent, grid.snapshot_step), np.split(parent, [4]), strict=True
+    ):
         expected = np.arange(50)
         for step in steps[::-1]:
             expected = step[expected]

@@ -7,7 +7,7 @@ from scipy.linalg import expm
 
 import burstflow as bf
 from burstflow.model.conditions import unperturbed
-from burstflow.model.flow import SHORT_LIFETIMES, drift, integrate_protein, transfer
+from burstflow.model.flow import SHORT_LIFETIMES, integrate_protein, short_flow, transfer
 from burstflow.model.regulation import activity
 from tests.builders import parameters_of
 
@@ -24,7 +24,7 @@ def test_the_flow_is_the_matrix_exponential_even_where_the_rates_meet(mrna_decay
     assert transfer(mrna_decay, protein_decay, duration) == pytest.approx(expected, abs=1e-5)
 
     short = SHORT_LIFETIMES / max(mrna_decay, protein_decay)
-    found = drift(1.0, 0.5, mrna_decay, protein_decay, short)
+    found = short_flow(mrna_decay, protein_decay)(1.0, 0.5, short)
     np.testing.assert_allclose(found, expm(generator * short) @ [1, 0.5], atol=3e-6)
 
 

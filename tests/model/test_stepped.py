@@ -4,8 +4,7 @@ import pytest
 
 import burstflow as bf
 from burstflow.inference.calibration.grid import make_grid
-from burstflow.model.parameters import CellState
-from burstflow.model.stepped import noise_pool, run_steps
+from burstflow.model.stepped import Noise, Particles, draw_places, noise_pool, run_steps
 from tests.builders import parameters_of
 
 N_CELLS = 20_000
@@ -17,9 +16,8 @@ def last_cells(parameters, hours, n_steps):
     empty = np.zeros((n_genes, N_CELLS), np.float32)
     protocol = bf.datasets.random_tree(n_genes).system.protocol
     steps = make_grid(np.array([0.0, hours]), protocol, n_steps).steps
-    path = jax.jit(run_steps)(
-        parameters, CellState(empty, empty), empty, steps, NOISE, jax.random.key(0)
-    )
+    noise = Noise(NOISE, draw_places(len(steps.durations), np.random.default_rng(0)))
+    path, _ = jax.jit(run_steps)(parameters, Particles(empty, empty, empty), steps, noise)
     return path.mrna[-1], path.protein[-1]
 
 

@@ -21,7 +21,12 @@ from burstflow.api.model import Model
 from burstflow.defaults import MOST_MODES
 from burstflow.errors import InputError
 from burstflow.inference.pipeline import fit_course, fit_system
-from burstflow.inference.settings import SMALL_ENSEMBLE, CalibrationSettings, Settings
+from burstflow.inference.settings import (
+    SMALL_ENSEMBLE,
+    WITHOUT_SEARCH,
+    CalibrationSettings,
+    Settings,
+)
 from burstflow.io.model_file.container import read_model
 from burstflow.io.reading import read_raw_data
 from burstflow.names import locate
@@ -133,6 +138,7 @@ def run_fold(fold: AnyFold, settings: Settings, thinning: Thinning) -> pd.DataFr
         return score_treatment(fold, fit_system(fold.training, settings))
     if isinstance(fold, CloneFold):
         return score_clones(fold, fit_course(fold.training, settings)[1])
-    variants = {"model": settings, "no_edges": replace(settings, gene_edges=False)}
+    bare = replace(settings, gene_edges=False, calibration=settings.calibration and WITHOUT_SEARCH)
+    variants = {"model": settings, "no_edges": bare}
     systems = {name: fit_system(fold.training, own) for name, own in variants.items()}
     return score_fold(fold, systems, thinning)

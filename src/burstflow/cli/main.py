@@ -1,5 +1,6 @@
 """The entry point, and the exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -13,6 +14,7 @@ from burstflow.cli.arguments import spread_times
 from burstflow.cli.process import configure_process
 
 _INTERRUPTED, _TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM
+_OBJECTS_PER_COLLECTION = 200_000
 
 app = typer.Typer(
     add_completion=False,
@@ -63,6 +65,8 @@ def run(words: list[str]) -> None:
 
 def main() -> None:
     configure_process()
+    # Imports and tracing make millions of lasting objects, which need not be scanned so often.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     # An exception, unlike the default, lets the command remove its temporary files.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     try:
@@ -72,4 +76,5 @@ def main() -> None:
             # All is tidied by now, and Python would wait for threads that are in compiled code.
             sys.stdout.flush()
             os._exit(ending.code)
+        gc.freeze()  # A last collection would take longer than some commands do.
         raise

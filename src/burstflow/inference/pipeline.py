@@ -48,6 +48,7 @@ from burstflow.progress import Progress, silent
 
 # More cells of one time than these barely change the mixture or the loop's network.
 _LOOP_CELLS = 512
+_LOOP_NOT_RUN = Convergence(False, "the loop was not run", np.zeros(0), 1.0)
 _RECORDED_PACKAGES = ("burstflow", "jax", "jaxlib", "numpy", "scipy", "anndata")
 
 
@@ -174,15 +175,18 @@ def _by_calibration(
     calibrator = replace(calibrator, centre=centre).with_more_cells(best_trial(from_empty))
     first_fit = best_trial(from_empty).free
 
-    kinetics = _kinetics(mixture, priors, float(np.exp(first_fit.log_speed)))
-    loop = run_loop(
-        padded, mixture, kinetics, priors.edges, grouped.own_basal, settings.loop, rng, progress
-    )
-    from_loop = trials_from_loop(calibrator, first_fit, loop.network, mixture)
+    from_loop, convergence = [], _LOOP_NOT_RUN
+    if effort.loop_penalties:
+        kinetics = _kinetics(mixture, priors, float(np.exp(first_fit.log_speed)))
+        loop = run_loop(
+            padded, mixture, kinetics, priors.edges, grouped.own_basal, settings.loop, rng, progress
+        )
+        from_loop = trials_from_loop(calibrator, first_fit, loop.network, mixture)
+        convergence = loop.convergence
 
     moving, steady, state = from_empty + from_loop, [], course.design.start_state
     if may_start_steady(state, grouped):
-        steady = steady_trials(calibrator, first_fit, best_trial(from_loop).free)
+        steady = steady_trials(calibrator, first_fit, from_loop)
     is_steady = keeps_steady_start(
         state, steady, moving, grouped.n_genes, calibrator.n_scored_cells
     )
@@ -195,7 +199,7 @@ def _by_calibration(
         if trace:
             ensemble = effects.under(system.parameters)
             traced.append(trace_cells(group, ensemble, calibration.n_steps, rng, progress))
-    return _Estimate(system, mixture, loop.convergence, calibration, traced)
+    return _Estimate(system, mixture, convergence, calibration, traced)
 
 
 def _with_fitted_depth(grouped: GroupedCells, free: FreeParameters) -> GroupedCells:

@@ -35,7 +35,7 @@ class CalibrationSettings:
     empty_penalties: tuple[float, ...] = (0.5, 1.0)
     """The L1 weight of each trial that starts with no edges."""
     loop_penalties: tuple[float, ...] = (0.7, 1.7)
-    """The L1 weight of each trial that starts from the loop's network."""
+    """The L1 weight of each trial that starts from the loop's network. With none, it is not run."""
     trial_steps: int = 300
     steady_steps: int = 400
     """The steps of each trial that assumes a steady start."""
@@ -48,6 +48,16 @@ class CalibrationSettings:
 
 SMALL_ENSEMBLE = CalibrationSettings(members=2, empty_penalties=(0.7,), loop_penalties=(1.1,))
 """One penalty for each start and two members, for refits that need no error bars."""
+
+WITHOUT_SEARCH = CalibrationSettings(
+    members=1,
+    empty_penalties=(0.7,),
+    loop_penalties=(),
+    trial_steps=150,
+    steady_steps=150,
+    member_steps=100,
+)
+"""A short descent without the loop, for a model that has no edges between genes to search for."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,8 @@
 """The deterministic parts of the model: the flow between bursts, and the limit with no noise."""
 
+from collections.abc import Callable
+from functools import reduce
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Float, PRNGKeyArray
@@ -12,7 +15,8 @@ from burstflow.model.regulation import activity
 Duration = Float[Array, "*#shape"] | float
 
 SHORT_LIFETIMES = 0.15
-"""Over this many lifetimes, `drift` is accurate to a few parts in a million."""
+"""Over this many lifetimes, `short_flow` is accurate to a few parts in a million."""
+_SERIES_ORDER = 4
 _STEPS_PER_LIFETIME = 50
 
 
@@ -32,20 +36,32 @@ def transfer(mrna_decay: Array, protein_decay: Array, duration: Duration) -> Arr
     return protein_decay * jnp.where(close, series, direct)
 
 
-def drift(
-    mrna: Array, protein: Array, mrna_decay: Array, protein_decay: Array, duration: Duration
-) -> tuple[Array, Array]:
-    """Solve `dM = -d0 M dt` and `dP = d1 (M - P) dt` over a short time, by their Taylor series.
+def short_flow(
+    mrna_decay: Float[Array, " genes"], protein_decay: Float[Array, " genes"]
+) -> Callable[[Array, Array, Duration], tuple[Array, Array]]:
+    """Give a function that solves `dM = -d0 M dt` and `dP = d1 (M - P) dt` over a short time.
 
-    The time between candidate bursts is short enough for this, and the series is several times
-    faster than exponentials.
+    It sums Taylor series, which are several times faster than exponentials. The time between
+    candidate bursts is short enough for them.
     """
-    new_mrna, new_protein = mrna, protein
-    for order in (4, 3, 2, 1):
-        part = duration / order
-        new_protein = protein + part * protein_decay * (new_mrna - new_protein)
-        new_mrna = mrna - part * mrna_decay * new_mrna
-    return new_mrna, new_protein
+    terms = [(jnp.ones_like(mrna_decay), jnp.ones_like(mrna_decay), jnp.zeros_like(mrna_decay))]
+    for order in range(1, _SERIES_ORDER + 1):
+        of_mrna, of_protein, made = terms[-1]
+        slopes = (
+            -mrna_decay * of_mrna,
+            -protein_decay * of_protein,
+            protein_decay * (of_mrna - made),
+        )
+        terms.append((slopes[0] / order, slopes[1] / order, slopes[2] / order))
+
+    def flow(mrna: Array, protein: Array, duration: Duration) -> tuple[Array, Array]:
+        mrna_left, protein_left, made = (
+            reduce(lambda total, term: term + duration * total, series[::-1])
+            for series in zip(*terms, strict=True)
+        )
+        return mrna_left * mrna, protein_left * protein + made * mrna
+
+    return flow
 
 
 def integrate_protein(

@@ -1,26 +1,36 @@
 """Simulating many cells across an ensemble, and sequencing them."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import jax
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, UInt32
 
+from burstflow.arrays import Array
 from burstflow.model import exact, flow
-from burstflow.model.conditions import Protocol
+from burstflow.model.conditions import Condition, Protocol
 from burstflow.model.ensemble import count_members, hidden_factors
-from burstflow.model.growth import survivors
+from burstflow.model.growth import Growth, survivors
 from burstflow.model.parameters import CellState, Parameters, select, stack
 from burstflow.model.system import System
-from burstflow.parallel import stop_if_abandoned, thread_map
+from burstflow.parallel import (
+    batch_width,
+    filled_batches,
+    over_batch,
+    stop_if_abandoned,
+    thread_map,
+)
 from burstflow.progress import Progress, silent
 
 Method = Literal["exact", "ode"]
 
 # Batches have only these widths, so that few programs are compiled. Wider ones overflow the
 # processor's cache.
-_BATCH_WIDTHS = (16, 32, 64, 128, 256)
+_BATCH_WIDTHS = (32, 64, 256)
+# A GPU takes up to this many of those batches at once.
+_MOST_BATCHES = 48
 # Each batch of cells is resampled by growth at this interval.
 _SELECTION_HOURS = 4.0
 # Compiled code cannot be interrupted, so it is run for at most this long a stretch at once.
@@ -59,24 +69,29 @@ def simulate_population(
     origin = rng.integers(n_starts, size=n_cells)
     groups = [np.flatnonzero(member == index) for index in np.unique(member)]
     # Cells compete only within a batch, and in a small one random drift would outweigh growth.
-    largest = max(map(len, groups))
-    narrowest = largest if ensemble.parameters.growth is None else max(largest, 64)
-    width = next((width for width in _BATCH_WIDTHS if width >= narrowest), _BATCH_WIDTHS[-1])
+    largest = max(*map(len, groups), 32 if ensemble.parameters.growth is None else 64)
+    width = max(width for width in _BATCH_WIDTHS if width <= largest)
     batches = [group[at : at + width] for group in groups for at in range(0, len(group), width)]
 
-    def run(task: tuple[np.ndarray, int]) -> CellState:
-        batch, seed = task
-        own_member = select(ensemble, member[batch[0]])
-        padding = np.random.default_rng(seed).integers(n_starts, size=width - len(batch))
-        cells = select(own_member.start, (slice(None), np.concatenate([origin[batch], padding])))
-        return _follow(own_member.parameters, cells, protocol, -system.burn_in, hours, seed, method)
+    def run(tasks: list[tuple[np.ndarray, int]]) -> CellState:
+        own_members, starts = select(ensemble, member[[batch[0] for batch, _ in tasks]]), []
+        for index, (batch, seed) in enumerate(tasks):
+            padding = np.random.default_rng(seed).integers(n_starts, size=width - len(batch))
+            chosen = np.concatenate([origin[batch], padding])
+            starts.append(select(select(own_members.start, index), (slice(None), chosen)))
+        seeds = [seed for _, seed in tasks]
+        return _follow(
+            own_members.parameters, stack(starts), protocol, -system.burn_in, hours, seeds, method
+        )
 
+    tasks = list(zip(batches, rng.integers(2**31, size=len(batches)).tolist(), strict=True))
+    together = filled_batches(tasks, batch_width(min(len(tasks), _MOST_BATCHES)))
     mrna, protein = np.empty((2, len(hours), len(system.genes), n_cells), np.float32)
-    finished = thread_map(run, zip(batches, rng.integers(2**31, size=len(batches)), strict=True))
-    for done, (batch, states) in enumerate(zip(batches, finished, strict=True), start=1):
-        mrna[..., batch] = states.mrna[..., : len(batch)]
-        protein[..., batch] = states.protein[..., : len(batch)]
-        progress("Simulating cells", done, len(batches))
+    for done, (own, states) in enumerate(zip(together, thread_map(run, together), strict=True), 1):
+        for index, (batch, _) in enumerate(own):
+            mrna[..., batch] = states.mrna[:, index, :, : len(batch)]
+            protein[..., batch] = states.protein[:, index, :, : len(batch)]
+        progress("Simulating cells", done, len(together))
     scores = rng.standard_normal((ensemble.loadings.shape[1], n_cells), np.float32)
     return Population(hours, CellState(mrna, protein), member, scores)
 
@@ -87,31 +102,67 @@ def _follow(
     protocol: Protocol,
     start: float,
     hours: Float[np.ndarray, " times"],
-    seed: int,
+    seeds: list[int],
     method: Method,
 ) -> CellState:
-    """Simulate the cells from `start`, and stack their states at each of the increasing `hours`."""
-    advance = {"exact": exact.advance, "ode": flow.advance_mean}[method]
-    key = jax.random.key(seed)
+    """Simulate stacked batches from `start`, and give their states at the increasing `hours`."""
+    keys = np.array([[0, seed] for seed in seeds], np.uint32)
+    rngs, on_device = list(map(np.random.default_rng, seeds)), jax.device_put(parameters)
     changes = protocol.changes[(protocol.changes > start) & (protocol.changes < hours[-1])]
-    stops, growth, rng = np.union1d(hours, changes), parameters.growth, np.random.default_rng(seed)
+    stops, growth = np.union1d(hours, changes), parameters.growth
     stretch = _LONGEST_STRETCH_HOURS if growth is None else _SELECTION_HOURS
     recorded = []
     for stop in np.union1d(stops, np.arange(0, hours[-1], stretch)):
         stop_if_abandoned()
         if stop > start:
             before, duration = cells.mrna, np.float32(stop - start)
-            cells, key = advance(parameters, cells, protocol.until(stop), duration, key)
-            cells = jax.device_get(cells)
+            moved = _advance(on_device, cells, keys, protocol.until(stop), duration, method)
+            cells, keys = jax.device_get(moved)
             if growth is not None and start >= 0:
-                rate = np.asarray(growth(np.stack([before, cells.mrna]))).mean(axis=0)
-                kept = survivors(rate * duration, rng.random((2, len(rate))))
-                cells = select(cells, (slice(None), kept))
+                mrna = np.stack([before, cells.mrna], axis=1)
+                cells = stack(
+                    [
+                        _selected(*select((cells, growth, mrna), index), duration, rng)
+                        for index, rng in enumerate(rngs)
+                    ]
+                )
         start = stop
         if stop in hours:
             # A clamp that begins at this moment already applies to the recorded protein.
             recorded.append(CellState(cells.mrna, protocol.after(stop).protein(cells.protein)))
     return stack(recorded)
+
+
+@partial(jax.jit, static_argnames="method")
+def _advance(
+    parameters: Parameters,
+    cells: CellState,
+    keys: UInt32[Array, "batches 2"],
+    condition: Condition,
+    duration: Float[Array, ""],
+    method: Method,
+) -> tuple[CellState, Array]:
+    """Advance stacked batches. Their keys are plain integers, which need no program to make."""
+    advance = {"exact": exact.advance, "ode": flow.advance_mean}[method]
+
+    def one(parameters: Parameters, cells: CellState, key: jax.Array) -> tuple[CellState, Array]:
+        key = jax.random.wrap_key_data(key, impl="threefry2x32")
+        cells, key = advance(parameters, cells, condition, duration, key)
+        return cells, jax.random.key_data(key)
+
+    return over_batch(one, parameters, cells, keys)
+
+
+def _selected(
+    cells: CellState,
+    growth: Growth,
+    mrna: Float[np.ndarray, "2 genes cells"],
+    duration: np.float32,
+    rng: np.random.Generator,
+) -> CellState:
+    """Resample one batch by its mean growth rate at the two ends of a stretch."""
+    rate = np.asarray(growth(mrna)).mean(axis=0)
+    return select(cells, (slice(None), survivors(rate * duration, rng.random((2, len(rate))))))
 
 
 def draw_depths(

@@ -7,7 +7,7 @@ from jaxtyping import Float, Int
 
 from burstflow.arrays import Array
 from burstflow.model.conditions import Condition
-from burstflow.model.parameters import Network, Parameters, select
+from burstflow.model.parameters import Network, Parameters
 
 # Beyond this a mode's share is 0 or 1 in single precision, and squared odds would overflow.
 _LARGEST_LOGIT = 30.0
@@ -41,6 +41,19 @@ def response(
     return weighted / (1 + odds.sum(axis=0))
 
 
+def mode_shares(drive: Float[Array, "layers genes cells"]) -> Float[Array, "layers genes cells"]:
+    """Return that softmax, for the modes above the lowest."""
+    odds = mode_odds(drive)
+    return odds / (1 + odds.sum(axis=0))
+
+
+def mean_level(
+    shares: Float[Array, "layers genes cells"], levels: Float[Array, "modes genes"]
+) -> Float[Array, "genes cells"]:
+    """Return the `response`, where the modes' shares are at hand."""
+    return levels[0, :, None] + ((levels[1:] - levels[0])[..., None] * shares).sum(axis=0)
+
+
 def activity(
     parameters: Parameters, protein: Float[Array, "regulators cells"], condition: Condition
 ) -> Float[Array, "targets cells"]:
@@ -50,16 +63,21 @@ def activity(
 
 
 def chosen_activity(
-    parameters: Parameters, condition: Condition
-) -> Callable[[Float[Array, "cells regulators"], Int[Array, " cells"]], Float[Array, " cells"]]:
-    """Return a function that computes the activity of just one chosen gene in each cell."""
+    parameters: Parameters, condition: Condition, width: int
+) -> Callable[[Float[Array, "cells width"], Int[Array, " cells"]], Float[Array, " cells"]]:
+    """Return a function that computes the activity of just one chosen gene in each cell.
+
+    It takes proteins that are padded to this width.
+    """
     network, levels = parameters.network, parameters.kinetics.levels
-    by_target, ones = network.weights.swapaxes(1, 2), jnp.ones(levels.shape[1])
-    without_proteins = logits(network, jnp.zeros((len(ones), 1)), condition)
+    n_genes = levels.shape[1]
+    by_target = jnp.pad(network.weights.swapaxes(1, 2), [(0, 0), (0, 0), (0, width - n_genes)])
+    without_proteins = logits(network, jnp.zeros((n_genes, 1)), condition)[..., 0]
+    clamped_levels = condition.bursts(levels.T).T
 
     def chosen(protein: Array, gene: Array) -> Array:
         # A product with ones sums faster than a reduction does.
-        drive = without_proteins[:, gene] + ((by_target[:, gene] * protein) @ ones)[..., None]
-        return select(condition.bursts, gene)(response(drive, levels[:, gene]))[:, 0]
+        drive = without_proteins[:, gene] + (by_target[:, gene] * protein) @ jnp.ones(width)
+        return response(drive[..., None], clamped_levels[:, gene])[:, 0]
 
     return chosen

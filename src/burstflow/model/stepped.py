@@ -10,20 +10,18 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float, Int, PRNGKeyArray
+from jaxtyping import Float, Int
 
 from burstflow.arrays import Array
 from burstflow.model.conditions import Condition
 from burstflow.model.flow import transfer
 from burstflow.model.growth import survivors
-from burstflow.model.parameters import CellState, Kinetics, Parameters, select
-from burstflow.model.regulation import activity
+from burstflow.model.parameters import CellState, Kinetics, Network, Parameters, select
+from burstflow.model.regulation import logits, mean_level, mode_shares
 
 SLOTS = 2
+SLICES = SLOTS + 1
 _TINY = 1e-6
-
-# The slots are separate arrays, because the compiler does not vectorise slices of one array.
-Slots = tuple[Float[Array, "*steps genes cells"], ...]
 
 
 class Steps(eqx.Module):
@@ -31,15 +29,27 @@ class Steps(eqx.Module):
     conditions: Condition
 
 
-class Path(CellState):
-    """The states of the cells after each step."""
+class Particles(CellState):
+    """Simulated cells between two steps."""
 
-    activity: Float[Array, "steps genes cells"]
-    """The activity during the step."""
-    inherited: Float[Array, "steps genes cells"]
-    """The part of the mRNA that was made before the step."""
-    parent: Int[Array, "steps cells"] | None
-    """Each cell's index before the step. It is None without growth, as no cell is then replaced."""
+    activity: Float[Array, "*steps genes cells"]
+    """The activity during the step before."""
+
+
+class Noise(eqx.Module):
+    """Unit exponentials. New draws would cost more than all the rest of a step."""
+
+    pool: Float[Array, " pool"]
+    places: Float[Array, "*steps slices"]
+    """Where in the pool each slot's slice begins, and last that of growth, from 0 to 1."""
+
+    def take(self, which: int, shape: tuple[int, ...]) -> Array:
+        size = int(np.prod(shape))
+        offset = (self.places[which] * (len(self.pool) - size)).astype(int)
+        return jax.lax.dynamic_slice_in_dim(self.pool, offset, size).reshape(shape)
+
+    def of_step(self, step: Array) -> Noise:
+        return Noise(self.pool, self.places[step])
 
 
 class _Relaxation(eqx.Module):
@@ -53,8 +63,8 @@ class _Relaxation(eqx.Module):
         return drive + self.protein * (cells.protein - drive) + self.transfer * (cells.mrna - drive)
 
 
-class _StepInputs(eqx.Module):
-    """The inputs of a step that do not depend on the cells' states."""
+class StepRates(eqx.Module):
+    """What the kinetics come to over a step."""
 
     whole: _Relaxation
     half: _Relaxation
@@ -62,63 +72,81 @@ class _StepInputs(eqx.Module):
     """The load of a fully active gene: its bursts in a step, over those that the slots can hold."""
     protein_noise_scale: Float[Array, "*steps genes 1"]
     """The factor on the burst noise that reaches the protein."""
-    condition: Condition
-    slots: Slots
+
+    def load(self, activity: Array) -> Array:
+        return self.peak_load * activity + _TINY
+
+
+class StepRecord(eqx.Module):
+    """The values of a step from which its gradient follows by sums and products alone."""
+
+    before: Particles
+    shares: Float[Array, "*steps layers genes cells"]
+    burst_noise: Float[Array, "*steps genes cells"]
+    noise_slope: Float[Array, "*steps genes cells"]
+    parent: Int[Array, "*steps cells"] | None
 
 
 def noise_pool(n_genes: int, n_cells: int, rng: np.random.Generator) -> Float[np.ndarray, " pool"]:
-    """Draw a pool of unit exponentials. New draws would cost more than all the rest of a step."""
     return rng.standard_exponential(2**19 + n_genes * n_cells, np.float32)
 
 
+def draw_places(n_steps: int, rng: np.random.Generator) -> Float[np.ndarray, "steps slices"]:
+    return rng.random((n_steps, SLICES), np.float32)
+
+
 def run_steps(
-    parameters: Parameters,
-    cells: CellState,
-    last_activity: Float[Array, "genes cells"],
-    steps: Steps,
-    noise: Float[Array, " pool"],
-    key: PRNGKeyArray,
-) -> Path:
-    """Simulate the cells through every step. Each slot takes a random slice of the pool of noise.
+    parameters: Parameters, start: Particles, steps: Steps, noise: Noise
+) -> tuple[Particles, Int[Array, "steps cells"] | None]:
+    """Give the cells after each step and, if there is growth, each one's index before it."""
+    Inputs = tuple[StepRates, Steps, Array]
 
-    Gradients pass through the cells that growth selects, but not through the selection itself.
-    """
-    State = tuple[CellState, Array]
+    def step(before: Particles, inputs: Inputs) -> tuple[Particles, tuple[Particles, Array | None]]:
+        rates, own, places = inputs
+        after, record = take_step(parameters, rates, own, before, Noise(noise.pool, places))
+        return after, (after, record.parent)
 
-    def step(state: State, scanned: tuple[_StepInputs, Array, Array]) -> tuple[State, Path]:
-        (cells, last_activity), (inputs, duration, uniforms) = state, scanned
-        # The activity is evaluated at the step's midpoint, predicted from the last step's activity.
-        midpoint = inputs.condition.protein(inputs.half.next_protein(cells, last_activity))
-        rate = activity(parameters, midpoint, inputs.condition)
-        burst_noise = rate * _burst_noise(inputs.peak_load * rate + _TINY, inputs.slots)
-        mrna = rate + burst_noise + inputs.whole.mrna * (cells.mrna - rate - burst_noise)
-        protein = inputs.whole.next_protein(cells, rate + inputs.protein_noise_scale * burst_noise)
-        state, parent = (CellState(mrna, inputs.condition.protein(protein)), rate), None
-        inherited = inputs.whole.mrna * cells.mrna
-        if parameters.growth is not None:
-            parent = survivors(parameters.growth((cells.mrna + mrna) / 2) * duration, uniforms)
-            state, inherited = select((state, inherited), (slice(None), parent))
-        return state, Path(state[0].mrna, state[0].protein, state[1], inherited, parent)
-
-    def pool_slice(offset: Array) -> Array:
-        values = jax.lax.dynamic_slice_in_dim(noise, offset, cells.mrna.size)
-        return values.reshape(cells.mrna.shape)
-
-    offsets = jax.random.randint(
-        key, (SLOTS, len(steps.durations)), 0, len(noise) - cells.mrna.size
-    )
-    all_inputs = _step_inputs(parameters.kinetics, steps, tuple(map(jax.vmap(pool_slice), offsets)))
-    shape = len(steps.durations), 2, cells.mrna.shape[1]
-    uniforms = jax.random.uniform(jax.random.fold_in(key, 1), shape)
-    # Recomputing a step in the backward pass costs less than storing its intermediate values.
-    checkpointed = jax.checkpoint(
-        step, prevent_cse=False, policy=jax.checkpoint_policies.dots_saveable
-    )
-    scanned = all_inputs, steps.durations, uniforms
-    return jax.lax.scan(checkpointed, (cells, last_activity), scanned)[1]
+    inputs: Inputs = step_rates(parameters.kinetics, steps), steps, noise.places
+    return jax.lax.scan(step, start, inputs)[1]
 
 
-def _step_inputs(kinetics: Kinetics, steps: Steps, slots: Slots) -> _StepInputs:
+def take_step(
+    parameters: Parameters, rates: StepRates, step: Steps, before: Particles, noise: Noise
+) -> tuple[Particles, StepRecord]:
+    condition, growth = step.conditions, parameters.growth
+    shares = mode_shares(midpoint_logits(parameters.network, rates, before, condition))
+    rate = condition.bursts(mean_level(shares, parameters.kinetics.levels))
+    burst_noise, slope = _burst_noise_and_slope(rates.load(rate), noise)
+    after, parent = advance(rates, before, rate, burst_noise, condition), None
+    if growth is not None:
+        uniforms = -jnp.expm1(-noise.take(SLOTS, (2, rate.shape[1])))
+        parent = survivors(growth((before.mrna + after.mrna) / 2) * step.durations, uniforms)
+    return descendants(after, parent), StepRecord(before, shares, burst_noise, slope, parent)
+
+
+def midpoint_logits(
+    network: Network, rates: StepRates, before: Particles, condition: Condition
+) -> Float[Array, "layers genes cells"]:
+    """Evaluate the network at the step's midpoint, which the last step's activity predicts."""
+    midpoint = jax.lax.stop_gradient(rates.half).next_protein(before, before.activity)
+    return logits(network, condition.protein(midpoint), condition)
+
+
+def advance(
+    rates: StepRates, before: CellState, rate: Array, burst_noise: Array, condition: Condition
+) -> Particles:
+    """Relax towards what the step's bursts sustain."""
+    made = rate * (1 + burst_noise)
+    mrna = made + rates.whole.mrna * (before.mrna - made)
+    translated = rate * (1 + jax.lax.stop_gradient(rates.protein_noise_scale) * burst_noise)
+    return Particles(mrna, condition.protein(rates.whole.next_protein(before, translated)), rate)
+
+
+def descendants[Record](cells: Record, parent: Int[Array, " cells"] | None) -> Record:
+    return cells if parent is None else select(cells, (..., parent))
+
+
+def step_rates(kinetics: Kinetics, steps: Steps) -> StepRates:
     mrna_decay, protein_decay = kinetics.mrna_decay[:, None], kinetics.protein_decay[:, None]
 
     def relaxation(duration: Array) -> _Relaxation:
@@ -137,12 +165,10 @@ def _step_inputs(kinetics: Kinetics, steps: Steps, slots: Slots) -> _StepInputs:
         (relaxation(duration / 2), protein_noise_scale)
     )
     peak_load = kinetics.peak_shape[:, None] * jnp.tanh(lifetimes / 2) / SLOTS
-    return _StepInputs(
-        relaxation(duration), half, peak_load, protein_noise_scale, steps.conditions, slots
-    )
+    return StepRates(relaxation(duration), half, peak_load, protein_noise_scale)
 
 
-def _burst_noise_and_slope(load: Array, slots: Slots) -> tuple[Array, Array]:
+def _burst_noise_and_slope(load: Array, noise: Noise) -> tuple[Array, Array]:
     """Return the burst noise, `new mRNA / E[new mRNA] - 1`, and its derivative in the load.
 
     Above a load of 1 every slot fires, and the noise is divided by `sqrt(load)` to stand for more
@@ -150,24 +176,10 @@ def _burst_noise_and_slope(load: Array, slots: Slots) -> tuple[Array, Array]:
     """
     filled = jnp.minimum(load, 1)
     log_probability = jnp.log(2 * filled / (1 + filled))
-    sizes = [log_probability + slot for slot in slots]
+    sizes = [log_probability + noise.take(slot, load.shape) for slot in range(SLOTS)]
     fired = sum(jnp.maximum(size, 0) for size in sizes)
     fired_slope = sum(jnp.where(size > 0, 1 - size, 0) for size in sizes)
     per_load = 1 / load
     unit = (1 + jnp.maximum(per_load, 1)) / (2 * SLOTS)
-    noise = (fired * unit - 1) * jnp.sqrt(jnp.minimum(per_load, 1))
-    return noise, per_load * jnp.where(load < 1, fired_slope * per_load / (2 * SLOTS), -noise / 2)
-
-
-@jax.custom_jvp
-def _burst_noise(load: Array, slots: Slots) -> Array:
-    return _burst_noise_and_slope(load, slots)[0]
-
-
-@_burst_noise.defjvp
-def _burst_noise_jvp(
-    inputs: tuple[Array, Slots], tangents: tuple[Array, Slots]
-) -> tuple[Array, Array]:
-    """Give the derivative as one array, so that the backward pass stores nothing else."""
-    noise, slope = _burst_noise_and_slope(*inputs)
-    return noise, slope * tangents[0]
+    value = (fired * unit - 1) * jnp.sqrt(jnp.minimum(per_load, 1))
+    return value, per_load * jnp.where(load < 1, fired_slope * per_load / (2 * SLOTS), -value / 2)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Float, Int
-from scipy import stats
+from scipy.special import stdtrit
 
 from burstflow.analysis.cells.cell_types import CellTypeClassifier
 from burstflow.errors import InputError
@@ -49,7 +49,7 @@ def margin_multiple(n_members: int) -> float:
 
     A dozen members are too few for empirical quantiles.
     """
-    return float(stats.t.ppf((1 + COVERAGE) / 2, n_members - 1 or np.inf))
+    return float(stdtrit(n_members - 1 or np.inf, (1 + COVERAGE) / 2))
 
 
 def clear_effects(table: pd.DataFrame, column: str) -> pd.DataFrame:

@@ -21,7 +21,7 @@ from burstflow.model.ensemble import Member, mean_member
 from burstflow.model.parameters import CellState, Parameters, select, stack
 from burstflow.model.population import draw_depths, simulate_population
 from burstflow.model.regulation import activity
-from burstflow.model.stepped import noise_pool, run_steps
+from burstflow.model.stepped import Noise, Particles, draw_places, noise_pool, run_steps
 from burstflow.model.system import System
 from burstflow.parallel import thread_map
 from burstflow.progress import Progress
@@ -87,8 +87,9 @@ def approximate_runs(
     depth = draw_depths(system, replace(population, hours=hours), rng)
     unit = member.parameters.kinetics.peak_count * depth[..., None]
     start = select(population.cells, 0)
-    noise = jax.device_put(noise_pool(len(system.genes), n_cells, rng))
     n_steps = steps_needed(hours[-1], mean_member(system.parameters.kinetics))
+    places = draw_places(len(make_grid(borders, system.protocol, n_steps).steps.durations), rng)
+    noise = jax.device_put(Noise(noise_pool(len(system.genes), n_cells, rng), places))
 
     def expected(plans: list[Plan]) -> Float[np.ndarray, "plans times cells genes"]:
         padded = plans + plans[:1] * (_PLANS_PER_BATCH - len(plans))
@@ -109,11 +110,13 @@ def in_batches(items: list) -> list[list]:
 
 @jax.jit
 def _recorded_mrna(
-    parameters: Parameters, start: CellState, grids: Grid, noise: Array
+    parameters: Parameters, start: CellState, grids: Grid, noise: Noise
 ) -> Float[Array, "plans times genes cells"]:
     def run(grid: Grid) -> Array:
         first = activity(parameters, start.protein, select(grid.steps.conditions, 0))
-        path = run_steps(parameters, start, first, grid.steps, noise, jax.random.key(0))
+        path, _ = run_steps(
+            parameters, Particles(start.mrna, start.protein, first), grid.steps, noise
+        )
         return path.mrna[grid.snapshot_step]
 
     return jax.lax.map(run, grids)

@@ -21,6 +21,7 @@ FoldKind = Literal["cells", "time", "sample"]
 
 MOST_FOLDS_OF_A_KIND = 8
 _ONE_CELL_IN = 4
+_FEWEST_PAIRED_TIMES = 6
 
 _NO_TREATMENT = (
     "No treatment can be held out. That needs treated cells (--ko-key or --oe-key), 10 or more "
@@ -65,8 +66,8 @@ def plan_folds(
     if hold_out in ("auto", "times"):
         some_cells = _some_cells(raw, np.random.default_rng(seed))
         makers.append(partial(make_fold, raw, "cells", some_cells, seed))
-        for time in _times_to_hold_out(raw):
-            makers.append(partial(make_fold, raw, "time", raw.time_index == time, seed))
+        for times in in_pairs(_times_to_hold_out(raw)):
+            makers.append(partial(make_fold, raw, "time", np.isin(raw.time_index, times), seed))
     if hold_out in ("auto", "treatments"):
         makers += treatment_folds(raw, genes, MOST_FOLDS_OF_A_KIND, seed)
     if hold_out == "samples":
@@ -98,6 +99,16 @@ def held_out_times(n_times: int) -> np.ndarray:
     """Choose every inner time or, in a long course, a few that are evenly spread."""
     n_held = min(n_times - 2, MOST_FOLDS_OF_A_KIND)
     return np.linspace(1, n_times - 2, n_held).round().astype(int)
+
+
+def in_pairs(times: list[int]) -> list[list[int]]:
+    """Let two distant times share a refit, if there are so many that their neighbours all remain.
+
+    Of an odd number, the middle one is in two pairs, so that every refit has the same shape.
+    """
+    if len(times) < _FEWEST_PAIRED_TIMES:
+        return [[time] for time in times]
+    return [list(pair) for pair in zip(times, times[len(times) // 2 :], strict=False)]
 
 
 def _times_to_hold_out(raw: RawData) -> list[int]:

@@ -89,6 +89,13 @@ class Validation:
 def join_folds(tables: Iterable[pd.DataFrame], checksum: str) -> Validation:
     """Join the folds' rows, and stamp each with the verdict and the checksum of what was fitted."""
     table = pd.concat(tables, ignore_index=True)
+    if (is_time := table["held_out"] == "time").any():
+        # Times are held out in pairs, so they come out of order, and one of them may come twice.
+        by_time = (
+            table[is_time].drop_duplicates(["time", "measure"]).sort_values("time", kind="stable")
+        )
+        by_time.index = table.index[is_time][: len(by_time)]
+        table = pd.concat([table[~is_time], by_time]).sort_index(ignore_index=True)
     usual = ["held_out", "time", "measure", *NUMERIC_COLUMNS]
     table = table.reindex(columns=list(dict.fromkeys([*usual, *table])))
     return Validation(table.assign(verdict=Validation(table).verdict, data=checksum))

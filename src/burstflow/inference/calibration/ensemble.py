@@ -23,13 +23,23 @@ from burstflow.inference.calibration.free_parameters import (
     to_parameters,
     to_sample_effects,
 )
-from burstflow.inference.calibration.grid import FEWEST_STEPS, is_fine_enough, steps_needed
+from burstflow.inference.calibration.grid import (
+    FEWEST_STEPS,
+    fewest_sufficient_steps,
+    is_fine_enough,
+    make_grid,
+)
 from burstflow.inference.calibration.observed import (
     ObservedMoments,
     observe_moments,
     resample_cells,
 )
-from burstflow.inference.calibration.optimiser import Optimum, Run, optimise
+from burstflow.inference.calibration.optimiser import (
+    Optimum,
+    Run,
+    Schedule,
+    optimise,
+)
 from burstflow.inference.calibration.problem import Problem, pose_problem
 from burstflow.inference.calibration.relatives import observe_clones
 from burstflow.inference.record import Calibration
@@ -37,7 +47,7 @@ from burstflow.inference.settings import CalibrationSettings
 from burstflow.inference.tuning import TUNING
 from burstflow.model.ensemble import SampleEffects, normal_scores
 from burstflow.model.parameters import Parameters, select, stack
-from burstflow.parallel import UnitMap
+from burstflow.parallel import UnitMap, batch_width, filled_batches
 from burstflow.progress import Progress
 
 
@@ -109,9 +119,10 @@ class Calibrator:
         """Continue each trial on the training cells, and score it on the held-out ones."""
         problem = self._problem(self.training, depth_spread, FEWEST_STEPS)
         moments = self.training_moments, self.held_out_moments
-        runs = [_run(trial, *moments, TUNING.first_control_weight) for trial in starts]
-        steps = self.settings.steady_steps if starts[0].steady else self.settings.trial_steps
-        optima = self._optimise_all(runs, problem, steps, stage)
+        runs, steady = [self._run(trial, *moments) for trial in starts], starts[0].steady
+        steps = self.settings.steady_steps if steady else self.settings.trial_steps
+        schedule = _schedule(runs[0], steps, steady, TUNING.first_control_weight)
+        optima = self._optimise_all(runs, problem, schedule, stage)
         return [
             replace(
                 trial,
@@ -131,10 +142,8 @@ class Calibrator:
         best = trials[losses.argmin()].free
         # The grid is rebuilt for the fitted speed, and the starting cells for the fitted depth.
         kinetics = jax.device_get(jax.jit(to_parameters)(best, self.centre)).kinetics
-        n_steps = steps_needed(grouped.times[-1], kinetics)
-        # The trials have compiled the coarsest grid, so it is kept wherever it nearly suffices.
-        if n_steps <= TUNING.step_tolerance * FEWEST_STEPS:
-            n_steps = FEWEST_STEPS
+        n_steps = fewest_sufficient_steps(grouped.times, kinetics)
+        grid = make_grid(grouped.times, grouped.groups[0].protocol, n_steps)
         problem = self._problem(grouped, best.hidden_spread, n_steps)
 
         parents = _choose_parents(losses, n_members, grouped.n_genes)
@@ -144,17 +153,17 @@ class Calibrator:
         clones = observe_clones(grouped, self.centre.features, self.most_cells)
         for parent, weights, factor in zip(parents, resampled, factors, strict=True):
             observed = observe_moments(padded, weights, self.centre.features, clones)
-            runs.append(_run(trials[parent], observed, observed, 1.0, factor))
-        steps = self.settings.member_steps
-        optima = self._optimise_all(runs, problem, steps, "Calibrating the ensemble")
+            runs.append(self._run(trials[parent], observed, observed, factor))
+        schedule = _schedule(runs[0], self.settings.member_steps, steady, 1.0)
+        optima = self._optimise_all(runs, problem, schedule, "Calibrating the ensemble")
 
         kept = np.isfinite(_losses(optima))
         record = Calibration(
             held_out_loss=all_losses,
             members=np.bincount(parents[kept], minlength=len(trials)),
             diverged=int(np.isinf(all_losses).sum() + (~kept).sum()),
-            n_steps=problem.groups.grid.steps.durations.shape[1],
-            steps_suffice=is_fine_enough(problem.groups.grid, kinetics),
+            n_steps=len(grid.steps.durations),
+            steps_suffice=is_fine_enough(grid, kinetics),
             steady_start=steady,
             most_cells=self.most_cells,
         )
@@ -166,21 +175,32 @@ class Calibrator:
         cells_per_time = self.n_cells / np.count_nonzero(self.training_moments.n_cells[:, 1:])
         return pose_problem(grouped, self.centre, depth_spread, n_steps, cells_per_time, self.rng)
 
+    def _run(
+        self,
+        trial: Trial,
+        training: ObservedMoments,
+        held_out: ObservedMoments,
+        factor: Array | float = 1.0,
+    ) -> Run:
+        penalty = np.full(trial.free.edges.shape[1:], trial.penalty * factor, np.float32)
+        return Run(trial.free, training, held_out, penalty, np.array(self.rng.integers(2**31)))
+
     def _optimise_all(
-        self, runs: list[Run], problem: Problem, n_steps: int, stage: str
+        self, runs: list[Run], problem: Problem, schedule: Schedule, stage: str
     ) -> list[Optimum]:
-        """Run each as a unit of work. One that diverges comes back with an infinite loss."""
-        # A step sees one group, so more groups take more steps.
-        n_groups = len(problem.groups.stated_depth)
-        n_steps = int(n_steps * min(n_groups**0.5, TUNING.most_effort))
-        tasks = zip(runs, self.rng.integers(2**31, size=len(runs)), strict=True)
+        """Run them as units of work. One that diverges comes back with an infinite loss."""
+        batches = filled_batches(runs, batch_width(self.settings.members))
         self.progress(stage, 0, len(runs))
-        results, optima = self.units(partial(_optimise_unit, problem, n_steps), tasks), []
-        for run, arrays in zip(runs, results, strict=True):
-            optimum = Optimum(run.start, np.array(np.inf), np.array(np.inf))
-            if all(np.isfinite(array).all() for array in arrays):
-                optimum = jax.tree.unflatten(jax.tree.structure(optimum), arrays)
-            optima.append(optimum)
+        optima: list[Optimum] = []
+        for arrays in self.units(partial(_optimise_unit, problem, schedule), batches):
+            for index, run in enumerate(runs[len(optima) :][: len(arrays[0])]):
+                optimum, own = (
+                    Optimum(run.start, np.array(np.inf), np.array(np.inf)),
+                    select(arrays, index),
+                )
+                if all(np.isfinite(array).all() for array in own):
+                    optimum = jax.tree.unflatten(jax.tree.structure(optimum), own)
+                optima.append(optimum)
             self.progress(stage, len(optima), len(runs))
         return optima
 
@@ -189,21 +209,17 @@ def best_trial(trials: list[Trial]) -> Trial:
     return min(trials, key=lambda trial: trial.held_out_loss)
 
 
-def _run(
-    trial: Trial,
-    training: ObservedMoments,
-    held_out: ObservedMoments,
-    first_control_weight: float,
-    factor: Array | float = 1.0,
-) -> Run:
-    penalty = np.full(trial.free.edges.shape[1:], trial.penalty * factor, np.float32)
-    steady, control_weight = np.array(trial.steady), np.array(first_control_weight, np.float32)
-    return Run(trial.free, training, held_out, penalty, steady, control_weight)
+def _schedule(run: Run, n_steps: int, steady: bool, first_control_weight: float) -> Schedule:
+    """Let the groups take turns in proportion to their cells."""
+    n_cells = np.asarray(run.training.n_cells)[:, 1:].sum(axis=1)
+    # A step sees one group, so more groups take more steps.
+    n_steps = int(n_steps * min(len(n_cells) ** 0.5, TUNING.most_effort))
+    values = n_steps, n_cells / n_cells.sum(), steady, first_control_weight
+    return Schedule(*map(np.asarray, values))
 
 
-def _optimise_unit(problem: Problem, n_steps: int, task: tuple[Run, int]) -> list[np.ndarray]:
-    run, seed = task
-    return jax.tree.leaves(jax.device_get(optimise(run, problem, n_steps, seed)))
+def _optimise_unit(problem: Problem, schedule: Schedule, runs: list[Run]) -> list[np.ndarray]:
+    return jax.tree.leaves(jax.device_get(optimise(stack(runs), problem, schedule)))
 
 
 def _losses(runs: list[Optimum] | list[Trial]) -> Float[np.ndarray, " runs"]:

@@ -16,9 +16,9 @@ from burstflow.model.stepped import Steps
 _MRNA_LIFETIMES = 1.0
 _PROTEIN_LIFETIMES = 0.2
 # Step counts are multiples of this, so that a small change of speed needs no new compilation.
-_STEP_MULTIPLE = 16
+_STEP_MULTIPLE = 4
 FEWEST_STEPS = 32
-_MOST_STEPS = 64
+MOST_STEPS = 64
 
 
 class Grid(eqx.Module):
@@ -39,6 +39,11 @@ def is_fine_enough(grid: Grid, kinetics: Kinetics) -> bool:
     return float(grid.steps.durations.max()) * _steps_per_hour(kinetics) <= TUNING.step_tolerance
 
 
+def fewest_sufficient_steps(times: Float[np.ndarray, " times"], kinetics: Kinetics) -> int:
+    per_gap = np.ceil(np.diff(times) * _steps_per_hour(kinetics) / TUNING.step_tolerance)
+    return max(int(per_gap.sum()), FEWEST_STEPS)
+
+
 def steps_needed(duration: float, kinetics: Kinetics) -> int:
     return max(int(duration * _steps_per_hour(kinetics)), FEWEST_STEPS)
 
@@ -46,9 +51,7 @@ def steps_needed(duration: float, kinetics: Kinetics) -> int:
 def make_grid(times: Float[np.ndarray, " times"], protocol: Protocol, n_steps: int) -> Grid:
     """Share the steps among the gaps, at least one each, so that the longest is shortest."""
     gaps = np.diff(times)
-    total = _STEP_MULTIPLE * int(
-        np.ceil(max(min(n_steps, _MOST_STEPS), len(gaps)) / _STEP_MULTIPLE)
-    )
+    total = _STEP_MULTIPLE * int(np.ceil(max(min(n_steps, MOST_STEPS), len(gaps)) / _STEP_MULTIPLE))
     per_gap = np.ones(len(gaps), int)
     for _ in range(total - len(gaps) if len(gaps) else 0):
         per_gap[np.argmax(gaps / per_gap)] += 1
@@ -58,16 +61,16 @@ def make_grid(times: Float[np.ndarray, " times"], protocol: Protocol, n_steps: i
 
 
 def ancestors(
-    parent: Int[Array, "steps cells"] | None, grid: Grid
+    parent: Int[Array, "steps cells"] | None, snapshot_step: Int[Array, " gaps"]
 ) -> Int[Array, "gaps cells"] | None:
     """Compose the parents of each step into the ancestors across each gap, if there are any."""
     if parent is None:
         return None
     own = jnp.arange(parent.shape[1])
-    begins_gap = jnp.isin(jnp.arange(len(parent)), grid.snapshot_step + 1)
+    begins_gap = jnp.isin(jnp.arange(len(parent)), snapshot_step + 1)
 
     def step(ancestor: jax.Array, inputs: tuple[Array, Array]) -> tuple[jax.Array, jax.Array]:
         ancestor = jnp.where(inputs[1], own, ancestor)[inputs[0]]
         return ancestor, ancestor
 
-    return jax.lax.scan(step, own, (parent, begins_gap))[1][grid.snapshot_step]
+    return jax.lax.scan(step, own, (parent, begins_gap))[1][snapshot_step]

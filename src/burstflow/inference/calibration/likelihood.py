@@ -35,8 +35,9 @@ def lagged_misfit(model: Moments, data: Moments, variance_floor: Array) -> Float
     log-likelihood of one clone's share of the observed covariance.
     """
     floor = variance_floor * jnp.eye(model.mean.shape[1])
-    _, precision = jax.lax.map(_invert, data.covariance + floor)
     one, other = jnp.asarray(data.lagged) - jnp.asarray(model.lagged)
+    # A simulated control's snapshots may follow, and they have no clones.
+    _, precision = jax.lax.map(_invert, (data.covariance + floor)[: len(one) + 1])
     return (precision[:-1] @ one @ precision[1:] * other).sum(axis=(1, 2)) / 2
 
 

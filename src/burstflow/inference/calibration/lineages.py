@@ -15,7 +15,7 @@ from burstflow.model.conditions import Condition
 from burstflow.model.ensemble import Ensemble, Member, count_members, hidden_factors, normal_scores
 from burstflow.model.parameters import select
 from burstflow.model.regulation import activity
-from burstflow.model.stepped import noise_pool, run_steps
+from burstflow.model.stepped import Noise, Particles, draw_places, noise_pool, run_steps
 from burstflow.parallel import thread_map
 
 
@@ -37,14 +37,13 @@ def simulate_like(
     _, n_genes, n_cells = ensemble.start.mrna.shape
     grid = make_grid(real.times, real.protocol, n_steps)
     conditions = real.protocol.until(real.times)
-    noise = jax.device_put(noise_pool(n_genes, n_cells, rng))
+    pool = jax.device_put(noise_pool(n_genes, n_cells, rng))
     stated = real.depth_quantiles(real.times, n_cells)
 
     def follow(task: tuple[int, np.random.Generator]) -> tuple[np.ndarray, ...]:
         member, member_rng = select(ensemble, task[0]), task[1]
-        mrna, protein, rate, ancestor = jax.device_get(
-            _follow(member, grid, conditions, noise, int(member_rng.integers(2**31)))
-        )
+        noise = Noise(pool, draw_places(len(grid.steps.durations), member_rng))
+        mrna, protein, rate, ancestor = jax.device_get(_follow(member, grid, conditions, noise))
         hidden, depth = member.hidden_depth, member_rng.permuted(stated, axis=1)
         factor = member_rng.permuted(
             np.exp(hidden.log_mean[real.time_index, None])
@@ -80,12 +79,14 @@ def simulate_like(
 
 @jax.jit
 def _follow(
-    member: Member, grid: Grid, conditions: Condition, noise: Array, seed: int
+    member: Member, grid: Grid, conditions: Condition, noise: Noise
 ) -> tuple[Array, Array, Array, Array | None]:
     parameters, start = member.parameters, member.start
     first = activity(parameters, start.protein, select(conditions, 0))
-    path = run_steps(parameters, start, first, grid.steps, noise, jax.random.key(seed))
+    path, parent = run_steps(
+        parameters, Particles(start.mrna, start.protein, first), grid.steps, noise
+    )
     mrna = jnp.concatenate([start.mrna[None], path.mrna[grid.snapshot_step]])
     protein = jnp.concatenate([start.protein[None], path.protein[grid.snapshot_step]])
     rate = jax.vmap(activity, (None, 0, 0))(parameters, protein, conditions)
-    return mrna, protein, rate, ancestors(path.parent, grid)
+    return mrna, protein, rate, ancestors(parent, grid.snapshot_step)

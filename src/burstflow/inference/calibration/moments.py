@@ -46,6 +46,9 @@ class Moments(eqx.Module):
     lagged: Float[Array, "2 gaps features features"] | None = None
     """Two estimates of the covariance between relatives across each gap, if there are clones."""
 
+    def of_times(self, times: slice) -> Moments:
+        return replace(select(replace(self, lagged=None), times), lagged=self.lagged)
+
 
 def feature_scale(peak_count: Float[Array, " genes"]) -> Float[Array, " genes"]:
     return np.minimum(TUNING.saturation / peak_count, TUNING.largest_feature_scale).astype(

@@ -5,10 +5,13 @@ from dataclasses import replace
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
-from jaxtyping import Bool, Float, PRNGKeyArray
+from jax.flatten_util import ravel_pytree
+from jaxtyping import Bool, Float, Int
 
 from burstflow.arrays import Array
+from burstflow.inference.calibration.adjoint import Tape
 from burstflow.inference.calibration.coexpression import dense_weights, sign_costs
 from burstflow.inference.calibration.free_parameters import FreeParameters, PriorCentre, declared
 from burstflow.inference.calibration.likelihood import misfit_and_noise, negative_log_likelihood
@@ -20,8 +23,8 @@ from burstflow.inference.calibration.priors import (
     speed_cost,
     stimulus_costs,
 )
-from burstflow.inference.calibration.problem import Problem, control_loss, loss
-from burstflow.inference.calibration.steady_start import control_observations
+from burstflow.inference.calibration.problem import Problem, Turn, loss
+from burstflow.inference.calibration.steady_start import with_control
 from burstflow.inference.calibration.technical import (
     loading_costs,
     next_library_spread,
@@ -38,6 +41,7 @@ from burstflow.inference.cardamom.regression import soft_threshold
 from burstflow.inference.priors import FORBIDDEN
 from burstflow.inference.tuning import TUNING
 from burstflow.model.parameters import select
+from burstflow.parallel import over_batch
 
 # The fractional parts of this number's multiples are as evenly spread as a sequence can be.
 _GOLDEN_RATIO = 0.618034
@@ -50,8 +54,17 @@ class Run(eqx.Module):
     training: ObservedMoments
     held_out: ObservedMoments
     penalty: Float[Array, "sources targets"]
+    seed: Int[Array, ""]
+
+
+class Schedule(eqx.Module):
+    """What the runs of one stage share, so that a GPU can take their steps together."""
+
+    n_steps: Int[Array, ""]
+    chances: Float[Array, " groups"]
+    """Each group's share of the steps."""
     steady: Bool[Array, ""]
-    """Whether the run assumes a steady start."""
+    """Whether the runs assume a steady start."""
     first_control_weight: Float[Array, ""]
     """The simulated control begins at this share of its weight, and then rises to all of it."""
 
@@ -67,18 +80,18 @@ class Optimum(eqx.Module):
 class _Averages(eqx.Module):
     """Running means of the free parameters, and of each group's simulated moments."""
 
-    free: FreeParameters
+    free: Float[Array, " parameters"]
     moments: Moments
     visits: Float[Array, " groups"]
 
     def including(
-        self, free: FreeParameters, moments: Moments, group: Array, is_averaged: Array
+        self, free: Array, moments: Moments, group: Array, is_averaged: Array
     ) -> _Averages:
         """Take in one step. Until averaging begins, a step replaces what was there."""
         visits = jnp.asarray(self.visits).at[group].add(is_averaged)
         share, group_share = 1 / jnp.maximum(visits.sum(), 1), 1 / jnp.maximum(visits[group], 1)
         return _Averages(
-            jax.tree.map(lambda mean, now: mean + share * (now - mean), self.free, free),
+            self.free + share * (free - self.free),
             jax.tree.map(
                 lambda mean, now: mean.at[group].add(group_share * (now - mean[group])),
                 self.moments,
@@ -88,113 +101,99 @@ class _Averages(eqx.Module):
         )
 
 
-class _Pools(eqx.Module):
-    """The pooled covariances of the measured groups, and of their simulated controls."""
-
-    measured: PooledCovariance
-    control: PooledCovariance
+class _State(eqx.Module):
+    free: Float[jax.Array, " parameters"]
+    """The free parameters as one vector, whose updates compile faster than each one's would."""
+    adam: optax.ScaleByAdamState
+    whitening: Whitening
+    pools: PooledCovariance
+    averages: _Averages
+    tape: Tape
 
 
 @jax.jit
-def optimise(run: Run, problem: Problem, n_steps: int, seed: int) -> Optimum:
-    """Simulate one group in each step. Groups take turns, in proportion to their cells."""
-    training, sizes = run.training, FreeParameters(**declared("step_size"))
-    adam = optax.scale_by_adam(TUNING.momentum, TUNING.second_momentum, TUNING.adam_epsilon)
-    chances = training.n_cells[:, 1:].sum(axis=1) / training.n_cells[:, 1:].sum()
-    State = tuple[FreeParameters, optax.ScaleByAdamState, Whitening, _Pools, _Averages]
+def optimise(runs: Run, problem: Problem, schedule: Schedule) -> Optimum:
+    """Optimise a batch of runs, which are stacked along a leading axis."""
+    return over_batch(lambda run: _optimise_one(run, problem, schedule), runs)
 
-    def step(index: Array, state: State) -> State:
-        free, memory, whitening, pools, averages = state
-        key = jax.random.fold_in(jax.random.key(seed), index)
-        turn = ((index + 0.5) * _GOLDEN_RATIO) % 1
-        group = (jnp.cumsum(chances)[:-1] <= turn).sum()
-        control_weight = run.first_control_weight ** jnp.maximum(
-            1 - index / (TUNING.control_ramp * n_steps), 0
+
+def _optimise_one(run: Run, problem: Problem, schedule: Schedule) -> Optimum:
+    """Simulate one group in each step. The groups take turns."""
+    n_steps, chances, steady = schedule.n_steps, schedule.chances, schedule.steady
+    training = jax.vmap(with_control)(run.training) if problem.has_control else run.training
+    start, unravel = ravel_pytree(run.start)
+    sizes = np.repeat(
+        np.array(list(declared("step_size").values()), np.float32),
+        [leaf.size for leaf in jax.tree.leaves(run.start)],
+    )
+    adam = optax.scale_by_adam(TUNING.momentum, TUNING.second_momentum, TUNING.adam_epsilon)
+
+    def step(index: Array, state: _State) -> _State:
+        free, elapsed = unravel(state.free), index / n_steps
+        group = (jnp.cumsum(chances)[:-1] <= ((index + 0.5) * _GOLDEN_RATIO) % 1).sum()
+        ramp = schedule.first_control_weight ** jnp.maximum(1 - elapsed / TUNING.control_ramp, 0)
+        turn = Turn(*select((problem.groups, training, chances, state.pools), group), steady * ramp)
+        key = jax.random.wrap_key_data(jnp.array([run.seed, index], np.uint32), impl="threefry2x32")
+        gradient, (moments, tape) = jax.grad(loss, has_aux=True)(
+            free, problem, turn, state.tape, key
         )
-        gradient, moments, pools = _gradient(
-            free, run, problem, chances, pools, group, control_weight, key
-        )
-        direction, memory = adam.update(gradient, memory)
+        direction, memory = adam.update(ravel_pytree(gradient)[0], state.adam)
         # One group's gradient stands for all, so with more groups it is noisier.
         pace = (
             jnp.minimum((index + 1) / TUNING.warm_up_steps, 1) / len(chances) ** TUNING.group_pace
         )
-        moved = jax.tree.map(lambda now, size, way: now - pace * size * way, free, sizes, direction)
+        moved = unravel(state.free - pace * sizes * direction)
 
         # A proximal step uses the same step size as Adam did for each parameter.
         unbiased = optax.tree.bias_correction(memory.nu, TUNING.second_momentum, index + 1)
-        taken = jax.tree.map(
-            lambda size, square: pace * size / (jnp.sqrt(square) + TUNING.adam_epsilon),
-            sizes,
-            unbiased,
+        taken = unravel(pace * sizes / (jnp.sqrt(unbiased) + TUNING.adam_epsilon))
+        moved = _with_priors_applied(
+            moved, taken, run, steady, group, turn.group.first_cells.sample
         )
-        sample = problem.groups.first_cells.sample[group]
-        moved = _with_priors_applied(moved, taken, run, sample, select(training, group))
         on_speed = problem.centre.rates_are_stated * speed_cost(free.edges, run.penalty)
         log_speed = moved.log_speed - moved.log_speed.clip(0, taken.log_speed * on_speed)
-        network_pace = pace * TUNING.last_pace ** (index / n_steps)
+        penalty = run.penalty * jnp.where(steady, stimulus_costs(free.edges), 1)
+        network_pace = pace * TUNING.last_pace**elapsed
         edges, mean_logit, whitening = _network_step(
-            free, gradient, whitening, index, network_pace, run, problem.centre
+            free, gradient, state.whitening, index, network_pace, penalty, problem.centre
         )
         on_change = run.penalty * change_costs(moved.edge_change) * problem.centre.edges.cost
         change = soft_threshold(moved.edge_change, taken.edge_change * on_change)
         moved = replace(
             moved, edges=edges, mean_logit=mean_logit, log_speed=log_speed, edge_change=change
         )
-        is_averaged = index >= (1 - TUNING.averaged_share) * n_steps
-        averages = averages.including(moved, moments, group, is_averaged)
-        return moved, memory, whitening, pools, averages
+        vector, is_averaged = ravel_pytree(moved)[0], elapsed >= 1 - TUNING.averaged_share
+        averages = state.averages.including(vector, moments, group, is_averaged)
+        return _State(vector, memory, whitening, state.pools.after(group, moments), averages, tape)
 
-    unvisited, controls = jnp.zeros_like(chances), jax.vmap(control_observations)(training)
-    pools = _Pools(
-        *(PooledCovariance(one.later.covariance, unvisited) for one in (training, controls))
-    )
-    averages = _Averages(run.start, training.later, unvisited)
     n_layers, n_sources, n_genes = run.start.edges.shape
-    whitening = first_whitening((n_layers, 1 + n_sources, n_genes))
-    first: State = run.start, adam.init(run.start), whitening, pools, averages
-    *_, averages = jax.lax.fori_loop(0, n_steps, step, first)
+    unvisited = jnp.zeros_like(chances)
+    first = _State(
+        free=start,
+        adam=adam.init(start),
+        whitening=first_whitening((n_layers, 1 + n_sources, n_genes)),
+        pools=PooledCovariance(training.later.covariance, unvisited),
+        averages=_Averages(start, training.later, unvisited),
+        tape=problem.blank_tape(),
+    )
+    averages = jax.lax.fori_loop(0, n_steps, step, first).averages
 
     def judge(group: tuple[Moments, ObservedMoments, ObservedMoments]) -> Array:
-        return jnp.append(misfit_and_noise(*group), negative_log_likelihood(group[0], group[2]))
+        measured = group[0].of_times(slice(len(group[1].later.mean)))
+        scores = misfit_and_noise(measured, *group[1:]), negative_log_likelihood(measured, group[2])
+        return jnp.append(*scores)
 
-    by_group = jax.lax.map(judge, (averages.moments, training, run.held_out))
+    by_group = jax.lax.map(judge, (averages.moments, run.training, run.held_out))
     misfit, noise, held_out_loss = by_group.sum(axis=0, where=averages.visits[:, None] > 0)
-    return Optimum(averages.free, held_out_loss, misfit / (noise + 1e-9))
-
-
-def _gradient(
-    free: FreeParameters,
-    run: Run,
-    problem: Problem,
-    chances: Float[Array, " groups"],
-    pools: _Pools,
-    group: Array,
-    control_weight: Array,
-    key: PRNGKeyArray,
-) -> tuple[FreeParameters, Moments, _Pools]:
-    """Estimate the gradient from one group. Also give its moments, and the pools with them in."""
-    simulation, observed, chance, own = select(
-        (problem.groups, run.training, chances, pools), group
-    )
-    drawn, (key, control_key) = (free, problem, simulation, observed, chance), jax.random.split(key)
-    gradient, moments = jax.grad(loss, has_aux=True)(*drawn, own.measured, key)
-    control_gradient, control_moments = jax.lax.cond(
-        run.steady & simulation.needs_control,
-        lambda: jax.grad(control_loss, has_aux=True)(*drawn, own.control, control_key),
-        lambda: (optax.tree.zeros_like(free), control_observations(observed).later),
-    )
-    pools = _Pools(
-        pools.measured.after(group, moments), pools.control.after(group, control_moments)
-    )
-    return optax.tree.add_scale(gradient, control_weight, control_gradient), moments, pools
+    return Optimum(unravel(averages.free), held_out_loss, misfit / (noise + 1e-9))
 
 
 def _with_priors_applied(
-    free: FreeParameters, step: FreeParameters, run: Run, sample: Array, observed: ObservedMoments
+    free: FreeParameters, step: FreeParameters, run: Run, steady: Array, group: Array, sample: Array
 ) -> FreeParameters:
     """Apply the constraints and the priors that take a proximal step, apart from the edges'."""
     library = shrunk_factors(free.log_library_factor, step.log_library_factor, free.library_spread)
+    observed = select(run.training, group)
     costs = loading_costs(free.loadings, run.training.n_cells.sum())
     return replace(
         free,
@@ -203,7 +202,7 @@ def _with_priors_applied(
         loadings=soft_threshold(free.loadings, step.loadings * costs),
         coexpression_factor=jnp.maximum(free.coexpression_factor, 0),
         # At rest, a protein is at the level that its mRNA sustains.
-        log_first_protein=jnp.where(run.steady, 0, free.log_first_protein),
+        log_first_protein=jnp.where(steady, 0, free.log_first_protein),
     )
 
 
@@ -213,7 +212,7 @@ def _network_step(
     whitening: Whitening,
     index: Array,
     pace: Array,
-    run: Run,
+    penalty: Float[Array, "sources targets"],
     centre: PriorCentre,
 ) -> tuple[Array, Array, Whitening]:
     """Give the next edges and mean logits. The latter are the weights of a constant first input."""
@@ -231,11 +230,10 @@ def _network_step(
     direction = jnp.where(free.edges == 0, whitening.dual[:, 1:], free.edges)
     costs = edge_costs(free.edges, direction) * prior.factors(free.edges, direction)
     costs *= sign_costs(direction, dense_weights(free.coexpression_factor, centre.coexpression))
-    costs *= jnp.where(run.steady, stimulus_costs(free.edges), 1)
     moved, whitening = proximal_step(
         joined(free.mean_logit / constant, free.edges),
         whitening,
         curvature(whitening, index, pace * step_size),
-        joined(jnp.zeros_like(free.mean_logit), run.penalty * costs),
+        joined(jnp.zeros_like(free.mean_logit), penalty * costs),
     )
     return moved[:, 1:], constant * moved[:, 0], whitening

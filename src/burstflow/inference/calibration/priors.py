@@ -97,7 +97,10 @@ def edge_costs(
     activation, repression = (
         TUNING.sign_pseudoweight + jnp.maximum(sign * between_genes, 0).sum() for sign in (1, -1)
     )
-    rarity = (activation + repression) / (2 * jnp.where(direction > 0, activation, repression))
+    rarity = (
+        (activation + repression) / (2 * jnp.stack([activation, repression]))
+    ) ** TUNING.sign_power
+    by_sign = jnp.where(direction > 0, rarity[0], rarity[1])
 
     # A large edge is shrunk less, so that it is not shared out among collinear sources.
-    return by_target * rarity**TUNING.sign_power / (1 + TUNING.concavity * jnp.abs(edges))
+    return by_target * by_sign / (1 + TUNING.concavity * jnp.abs(edges))

@@ -7,6 +7,7 @@ simulates one, and takes the first time's cells as its data at every time.
 
 from dataclasses import replace
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -16,7 +17,7 @@ from burstflow.inference.calibration.grid import Grid, make_grid
 from burstflow.inference.calibration.observed import ObservedMoments
 from burstflow.inference.tuning import TUNING
 from burstflow.model.conditions import Condition, Protocol
-from burstflow.model.parameters import select, stack
+from burstflow.model.parameters import stack
 
 # The control is compared at these shares of the course: once for a fast drift, once for a slow one.
 _CONTROL_TIMES = np.array([1 / 3, 1])
@@ -43,14 +44,20 @@ def control_grid(duration: float, first_condition: Condition, n_steps: int) -> G
     return make_grid(duration * np.append(0, _CONTROL_TIMES), unchanging, n_steps // 2)
 
 
-def control_observations(observed: ObservedMoments) -> ObservedMoments:
-    """Repeat one group's first cells at each of the control's times."""
-    n_times = len(_CONTROL_TIMES)
+def with_control(observed: ObservedMoments) -> ObservedMoments:
+    """Append one group's first cells to its later snapshots, once for each time of the control."""
+    n_times, later = len(_CONTROL_TIMES), observed.later
     # More cells measure the first time better, but they make the assumption no truer.
     n_first = jnp.minimum(observed.n_cells[0], TUNING.trusted_cells)
-    n_cells = jnp.full(1 + n_times, TUNING.control_weight * n_first / n_times)
-    later = select(observed.first, np.zeros(n_times, int))
-    return replace(observed, later=later, n_cells=n_cells, n_clones=None)
+    n_cells = jnp.append(
+        observed.n_cells, jnp.full(n_times, n_first * TUNING.control_weight / n_times)
+    )
+    joined = jax.tree.map(
+        lambda own, first: jnp.concatenate([own, *[first] * n_times]),
+        replace(later, lagged=None),
+        observed.first,
+    )
+    return replace(observed, later=replace(joined, lagged=later.lagged), n_cells=n_cells)
 
 
 def _is_stimulated(group: CellGroup) -> bool:

@@ -4,9 +4,8 @@ Each library, which is one sample at one time, counts each gene with its own eff
 also has a few hidden factors, such as its phase in the cell cycle, that scale many genes at once.
 """
 
-import jax
 import jax.numpy as jnp
-from jaxtyping import Float, PRNGKeyArray
+from jaxtyping import Float
 
 from burstflow.arrays import Array
 from burstflow.inference.calibration.observed import ObservedMoments
@@ -51,14 +50,12 @@ def next_library_spread(
 
 
 def cell_factors(
-    loadings: Float[Array, "factors genes"], n_particles: int, key: PRNGKeyArray
+    loadings: Float[Array, "factors genes"], normals: Float[Array, "factors genes+particles"]
 ) -> Float[Array, "genes particles"]:
-    """Draw each particle's log-normal factor, of mean 1, on each gene."""
-    jitter_key, score_key = jax.random.split(key)
+    """Give each particle's log-normal factor, of mean 1, on each gene."""
+    jitter, scores = jnp.split(normals, [loadings.shape[1]], axis=1)
     # At exactly 0 the loadings would have no gradient.
-    loadings += TUNING.loading_jitter * jax.random.normal(jitter_key, loadings.shape)
-    scores = jax.random.normal(score_key, (len(loadings), n_particles))
-    factors = jnp.exp(loadings.T @ scores)
+    factors = jnp.exp((loadings + TUNING.loading_jitter * jitter).T @ scores)
     return factors / factors.mean(axis=1, keepdims=True)
 
 

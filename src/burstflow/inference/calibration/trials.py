@@ -41,7 +41,7 @@ def trials_from_loop(
 
 
 def steady_trials(
-    calibrator: Calibrator, first_fit: FreeParameters, loop_fit: FreeParameters
+    calibrator: Calibrator, first_fit: FreeParameters, from_loop: list[Trial]
 ) -> list[Trial]:
     """Assume a steady start, once from no edges and once from the fit that began at the loop.
 
@@ -49,7 +49,9 @@ def steady_trials(
     that is fitted under it from the outset finds feedback less well. The two err differently.
     """
     penalty = _steady_penalty(calibrator.n_cells, len(calibrator.training.groups))
-    starts = with_edges_removed(first_fit, calibrator.centre), loop_fit
+    starts = [with_edges_removed(first_fit, calibrator.centre)]
+    if from_loop:
+        starts.append(best_trial(from_loop).free)
     trials = [Trial(start, penalty, steady=True) for start in starts]
     return calibrator.run_trials(trials, first_fit.hidden_spread, "Calibrating a steady start")
 
