@@ -22,8 +22,9 @@ FIRST_SWITCH = 0.05
 _SMALLEST_TIMED_CHANGE = 0.4
 # This floor keeps one wrongly predicted gene from ruling out a pair of cells.
 _SMALLEST_PROBABILITY = 1e-3
-# A block of genes by sources by targets has about this many numbers, so that it stays in cache.
-_BLOCK_SIZE = 2**16
+# A block of genes by sources by targets has about this many numbers. That is enough to share among
+# cores, and it stays in the processor's last cache.
+_BLOCK_SIZE = 2**20
 
 
 class Departure(eqx.Module):
