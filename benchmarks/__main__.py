@@ -13,10 +13,11 @@ from benchmarks.modules import modules, target_genes
 from benchmarks.pairs import pairs
 from benchmarks.paper.accuracy import nine_networks
 from benchmarks.paper.whole import PARTS, paper
+from benchmarks.release import release
 from benchmarks.renge import renge
 from benchmarks.report_size import report_size
 from benchmarks.rewiring import rewiring
-from benchmarks.scale import gpu, scale
+from benchmarks.scale import gpu, scale, tenfold
 from benchmarks.signed import many_cells, signed, wrong_rates
 from benchmarks.speed import speed
 from benchmarks.suggestions import suggestions
@@ -47,7 +48,7 @@ predictions = (
     verdicts,
 )
 designed = clones, rewiring, growth_signatures, suggestions
-costs = speed, features, kernels, scale, gpu, report_size
+costs = speed, release, features, kernels, scale, tenfold, gpu, report_size
 for command in (paper, *PARTS, *networks, *designed, *predictions, *costs):
     app.command()(command)
 app()

@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import anndata as ad
+
 import burstflow as bf
 from burstflow.io.reading import read_raw_data
 from burstflow.preprocessing.course import make_course
@@ -28,6 +30,7 @@ def _prepare(feature: str, folder: Path) -> Callable[[], object]:
     """Reads what the call starts from, so that this is not timed."""
     data, saved = folder / "data.h5ad", folder / "fit/model.h5ad"
     raw = read_raw_data(data, {}) if feature == "gene choice" else None
+    cells = ad.read_h5ad(data) if feature == "annotate" else None
     model = bf.load(saved)
     return {
         "reading": lambda: read_raw_data(data, {}),
@@ -36,7 +39,10 @@ def _prepare(feature: str, folder: Path) -> Callable[[], object]:
         "simulate": model.simulate,
         "perturb": lambda: model.perturb(ko=model.genes[0]),
         "screen": model.screen,
+        "suggest": model.suggest,
+        "shifts": lambda: model.shifts(ko=model.genes[0]),
         "fates": model.fates,
+        "annotate": lambda: model.annotate(cells, overwrite=True),
         "validate": lambda: bf.validate(data),
         "report": lambda: bf.report(model, folder / "report.html", overwrite=True),
         "save": lambda: model.save(folder / "copy.h5ad", overwrite=True),

@@ -19,8 +19,8 @@ _TIMES = 0, 12, 36, 60, 96
 _SIZES = {"small": (100, 10, 0), "large": (4000, 40, 5000)}
 # The fit comes first, since the others open its model.
 _FEATURES = [
-    "fit", "reading", "gene choice", "simulate", "perturb", "screen", "fates", "validate", "report",
-    "save", "load",
+    "fit", "reading", "gene choice", "simulate", "perturb", "screen", "suggest", "shifts", "fates",
+    "annotate", "validate", "report", "save", "load",
 ]  # fmt: skip
 _NAMES = list(_SIZES)
 _SEED = 300
@@ -46,6 +46,7 @@ def _command(feature: str, folder: Path) -> list[object] | None:
         "fit": [data, "--out", folder / feature],
         "simulate": [model, "--out", folder / "cells.h5ad"],
         "screen": [model, "--out", folder / feature],
+        "suggest": [model, "--out", folder / feature],
         "validate": [data, "--out", folder / feature],
         "report": [model, "--out", folder / "report.html"],
     }.get(feature)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import burstflow as bf
-from benchmarks.scoring import show
+from benchmarks.scoring import show, verdict
 from benchmarks.yardstick import seconds
 from burstflow.inference.calibration.grid import FEWEST_STEPS
 from burstflow.inference.calibration.moments import count_particles
@@ -61,8 +61,8 @@ def _calibration_step(truth: bf.Model) -> tuple[float, float, float]:
     # inverse and gradient take 7 G^3 more, and a gene's step about 150 operations.
     operations = 6 * _GENES * values * (FEWEST_STEPS + gaps) + 7 * gaps * _GENES**3
     operations += 150 * FEWEST_STEPS * values
-    # Each way, a step reads two draws, reads and writes three states, and keeps or recalls four.
-    return speeds[0], operations, 2 * 12 * _FLOAT_BYTES * FEWEST_STEPS * values
+    # Each way, a step reads two draws, reads and writes three states, and keeps or recalls six.
+    return speeds[0], operations, 2 * 14 * _FLOAT_BYTES * FEWEST_STEPS * values
 
 
 def _candidate_burst(truth: bf.Model) -> tuple[float, float, float]:
@@ -71,9 +71,9 @@ def _candidate_burst(truth: bf.Model) -> tuple[float, float, float]:
     inputs = parameters, CellState(empty, empty), truth.system.protocol.after(0), np.float32(_HOURS)
     runs = _per_second(lambda: jax.block_until_ready(exact.advance(*inputs, jax.random.key(0))))
     candidates = _CELLS * _HOURS * parameters.kinetics.peak_rate.sum()
-    # Every gene drifts by a series of four terms, and enters one logit. Two states are read and
+    # Every gene moves by three series of four terms, and enters one logit. Two states are read and
     # written, and a row of weights is read.
-    return runs * candidates, (4 * 7 + 3) * _GENES, 5 * _FLOAT_BYTES * _GENES
+    return runs * candidates, (3 * 8 + 4 + 3) * _GENES, 5 * _FLOAT_BYTES * _GENES
 
 
 def kernels() -> None:
@@ -92,4 +92,6 @@ def kernels() -> None:
         }
         for name, (speed, operations, moved) in found.items()
     }
-    show("The kernels", pd.DataFrame(rows).T)
+    show("The kernels", table := pd.DataFrame(rows).T)
+    share = table.loc["calibration step", "share of the arithmetic limit"]
+    verdict("calibration's share of the arithmetic limit", share, at_least=0.4)

@@ -10,6 +10,7 @@ import pandas as pd
 
 import burstflow as bf
 from benchmarks.commands import Cost, run_command
+from benchmarks.experiments import joined
 from benchmarks.scoring import score_network, show, verdict, weighted_cosine
 
 # Cells, times and genes.
@@ -21,9 +22,11 @@ _SIZES = {
     "atlas": (250_000, 39, 110),
 }
 # In minutes and GB.
-_TARGETS = {"atlas": (10, 6), "wide": (15, 8)}
+_TARGETS = {"atlas": (3.5, 4), "wide": (6.5, 8)}
+_WIDE_PRECISION = 0.45
 _TARGETED = list(_TARGETS)
 _NAMES = list(_SIZES)
+_DESIGNS = ["cells", "clones", "treatments"]
 
 
 def _write_course(size: str, folder: Path) -> pd.DataFrame:
@@ -56,10 +59,41 @@ def scale(size: list[str] = _NAMES) -> None:
         if name in _TARGETS:
             verdict("minutes", cost.seconds / 60, at_most=_TARGETS[name][0])
             verdict("GB", cost.gigabytes, at_most=_TARGETS[name][1])
+        if name == "wide":
+            verdict("average precision", ap, at_least=_WIDE_PRECISION)
     if {"tenth", "atlas"} <= costs.keys():
-        small, large = costs["tenth"], costs["atlas"]
-        verdict("time for ten times the cells", large.seconds / small.seconds, at_most=10)
-        verdict("memory for ten times the cells", large.gigabytes / small.gigabytes, at_most=10)
+        _judge_tenfold("cells", costs["tenth"], costs["atlas"])
+
+
+def _judge_tenfold(what: str, small: Cost, large: Cost) -> None:
+    verdict(f"time for ten times the {what}", large.seconds / small.seconds, at_most=10)
+    verdict(f"memory for ten times the {what}", large.gigabytes / small.gigabytes, at_most=10)
+
+
+def _with_design(what: str, factor: int) -> ad.AnnData:
+    """A course of 20 genes, with `factor` times 200 cells, 2,000 clones or two knock-outs."""
+    truth, times = bf.datasets.random_signed_network(20, burst_size=5, rng=0), [0, 24, 48, 96]
+    if what == "treatments":
+        parts = {"control": bf.datasets.time_course(truth, times, 200)}
+        for gene in truth.genes[: 2 * factor]:
+            parts[gene] = bf.datasets.time_course(truth, times[1:], 100, ko=gene)
+        return joined(parts, "ko")
+    cells = truth.simulate(times, (200 if what == "cells" else 2000) * factor)
+    if what == "clones":
+        cells.obs["clone"] = cells.obs.groupby("time").cumcount()
+    return ad.AnnData(cells.X, obs=cells.obs.filter(["time", "clone"]), var=cells.var)
+
+
+def tenfold(what: list[str] = _DESIGNS) -> None:
+    """`burstflow fit` on a small network, and with ten times its cells, clones or treatments."""
+    for one in what:
+        costs = []
+        for factor in (1, 10):
+            with tempfile.TemporaryDirectory() as scratch:
+                _with_design(one, factor).write_h5ad(data := Path(scratch, "data.h5ad"))
+                costs.append(run_command("fit", data, "--out", scratch, cache=Path(scratch, "jit")))
+                print(f"{one} x {factor}: {costs[-1].seconds:.0f} s, {costs[-1].gigabytes:.2f} GB")
+        _judge_tenfold(one, *costs)
 
 
 def gpu(size: list[str] = _TARGETED) -> None:

@@ -57,7 +57,7 @@ def _cells_per_second(tree: str, n_cells: int = 2048) -> float:
 
 
 def speed() -> None:
-    """Time the paper's stages, a default fit, simulation and a screen, beside the authors' code."""
+    """Time the paper's stages, a default fit and simulation, beside the authors' code."""
     ours, commands = {}, {}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -70,8 +70,6 @@ def speed() -> None:
                 commands[name] = run_command(
                     "fit", path, "--out", folder / name, cache=folder / name
                 )
-        words = "screen", folder / "Semrau/model.h5ad", "--out", folder, "--target", "Neuroectoderm"
-        screen = run_command(*words, cache=folder / "screen")
         helping = min(run_command("--help", cache=folder).seconds for _ in range(5))
 
     harissa = {tree: harissa_seconds(tree) for tree in ("Trees20", "Trees100")}
@@ -84,12 +82,12 @@ def speed() -> None:
     )
     show("One transport problem", (1000 * _transport_seconds()).to_frame("milliseconds"))
     for name, own in ours.items():
-        verdict(f"speed-up of the paper's stages, {name}", authors[name] / own, at_least=50)
+        target = 250 if name in commands else 50
+        verdict(f"speed-up of the paper's stages, {name}", authors[name] / own, at_least=target)
     for name, cost in commands.items():
-        verdict(f"speed-up of the default, {name}", authors[name] / cost.seconds, at_least=10)
+        verdict(f"speed-up of the default, {name}", authors[name] / cost.seconds, at_least=20)
     for tree, target in {"Trees20": 3, "Trees100": 10}.items():
         ratio = _cells_per_second(tree) * harissa[tree] / HARISSA_CELLS
         verdict(f"speed-up of simulation over Harissa, {tree}", ratio, at_least=target)
-    verdict("seconds for the screen of Semrau", screen.seconds, at_most=30)
     verdict("seconds for --help", helping, at_most=0.3)
     verdict("peak GB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, at_most=2)

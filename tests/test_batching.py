@@ -22,7 +22,8 @@ def test_members_come_out_the_same_together_as_alone(monkeypatch, course):
     effort = replace(WITHOUT_SEARCH, members=3, trial_steps=10, steady_steps=10, member_steps=10)
     inputs = read_course(course, {}), Settings(0, effort)
     alone = fit_system(*inputs).parameters.network.edges
-    monkeypatch.setattr(ensemble, "batch_width", lambda _: 2)
+    # One batch, since a CPU's batched LAPACK calls can deadlock when threads share them.
+    monkeypatch.setattr(ensemble, "batch_width", lambda wanted: wanted)
     assert np.ptp(alone, axis=0).max() > 0.02
     np.testing.assert_allclose(fit_system(*inputs).parameters.network.edges, alone, atol=0.002)
 

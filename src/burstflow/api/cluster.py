@@ -8,6 +8,7 @@ from importlib.metadata import version
 from typing import Any
 
 from burstflow.arrays import single_precision
+from burstflow.devices import share_gpu_memory
 from burstflow.errors import FitError, InputError
 from burstflow.parallel import UnitMap
 
@@ -27,6 +28,7 @@ def cluster_units(cluster: Cluster) -> Iterator[UnitMap]:
     except ImportError as error:
         raise InputError("A cluster needs dask: install burstflow's `cluster` extra.") from error
     if isinstance(cluster, Client):
+        cluster.register_worker_callbacks(share_gpu_memory)
         yield partial(_cluster_map, cluster)
         return
     try:
@@ -34,6 +36,7 @@ def cluster_units(cluster: Cluster) -> Iterator[UnitMap]:
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"No dask scheduler answers at {cluster}: {error}") from error
     try:
+        client.register_worker_callbacks(share_gpu_memory)
         yield partial(_cluster_map, client)
     finally:
         client.close()

@@ -11,6 +11,7 @@ from typing import Annotated
 from typer import Option
 
 from burstflow.cache import cache_folder, forget_damaged_programs, trim_compiled
+from burstflow.devices import share_gpu_memory
 from burstflow.progress import Progress
 
 Scheduler = Annotated[
@@ -20,6 +21,7 @@ Scheduler = Annotated[
 
 def configure_process() -> None:
     """Cache compiled code, unless the user set that up. Call this before JAX is imported."""
+    share_gpu_memory()
     if "JAX_COMPILATION_CACHE_DIR" in os.environ:
         return
     compiled = cache_folder() / "compiled"

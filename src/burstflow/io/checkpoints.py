@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
+import jax
 import joblib
 import numpy as np
 
@@ -21,11 +22,12 @@ def resuming(units: UnitMap, folder: Path, inputs: object) -> UnitMap:
     The units must follow from `inputs` alone, and each return a list of arrays. The job then asks
     for the same units in the same order every time, so each is named by its position.
     """
-    job = joblib.hash((inputs, version("burstflow"), version("jaxlib")))
+    # A GPU's units hold several runs each, so they do not match a CPU's.
+    job = joblib.hash((inputs, version("burstflow"), version("jaxlib"), jax.default_backend()))
     if any(job not in path.name for path in folder.glob("unit-*.npz")):
         raise OutputError(
-            f"{folder} holds an unfinished run with other data, settings or versions, so it "
-            "cannot be resumed. Delete that folder to start afresh, or choose another output."
+            f"{folder} holds an unfinished run with other data, settings, versions or device, so "
+            "it cannot be resumed. Delete that folder to start afresh, or choose another output."
         )
     positions = count()
 

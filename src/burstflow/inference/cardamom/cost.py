@@ -15,6 +15,7 @@ from burstflow.inference.padded import Gap
 from burstflow.inference.settings import LoopSettings
 from burstflow.model.parameters import Parameters
 from burstflow.model.regulation import activity
+from burstflow.parallel import batch_width
 
 # In the first gap the stimulus has just come on, so genes that switch do so at once.
 FIRST_SWITCH = 0.05
@@ -25,6 +26,7 @@ _SMALLEST_PROBABILITY = 1e-3
 # A block of genes by sources by targets has about this many numbers. That is enough to share among
 # cores, and it stays in the processor's last cache.
 _BLOCK_SIZE = 2**20
+_GPU_BLOCKS = 64
 
 
 class Departure(eqx.Module):
@@ -93,7 +95,7 @@ def mechanistic_cost(
     n_genes, n_targets = targets.proxy.shape
     offset, slope = protein_line(parameters, departure, gap)
     n_sources = offset.shape[1]
-    most = max(1, _BLOCK_SIZE // targets.proxy.size)
+    most = min(n_sources, max(1, batch_width(_GPU_BLOCKS) * _BLOCK_SIZE // targets.proxy.size))
     per_block = max(size for size in range(1, most + 1) if n_sources % size == 0)
 
     def block_cost(line: tuple[Array, Array]) -> Array:
