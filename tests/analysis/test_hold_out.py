@@ -11,6 +11,7 @@ import pytest
 import burstflow as bf
 from burstflow.analysis.validation import folds, scoring
 from burstflow.analysis.validation.distances import ENERGY
+from burstflow.analysis.validation.thinning import even_thinning
 from burstflow.analysis.validation.treatments import CORRELATION, score_treatment
 from burstflow.api import fitting
 from burstflow.cli.main import run
@@ -33,6 +34,7 @@ def refits(monkeypatch, truth):
         return replace(system, samples=tuple(samples))
 
     monkeypatch.setattr(fitting, "fit_system", refit)
+    monkeypatch.setattr(fitting, "fitted_thinning", lambda course, _: even_thinning(course))
     monkeypatch.setattr(scoring, "_DRAWS", 3)
     return courses
 

@@ -13,7 +13,8 @@ from burstflow.analysis.validation import scoring
 from burstflow.analysis.validation.baselines import Baselines
 from burstflow.analysis.validation.distances import ENERGY, energy_distance
 from burstflow.analysis.validation.folds import held_out_times, in_pairs, make_fold, plan_folds
-from burstflow.analysis.validation.scoring import MEASURES, even_thinning, score_fold
+from burstflow.analysis.validation.scoring import MEASURES, score_fold
+from burstflow.analysis.validation.thinning import even_thinning, fitted_thinning
 from burstflow.api import fitting
 from burstflow.cli.main import run
 from burstflow.inference.settings import Settings
@@ -39,6 +40,7 @@ def known_models(monkeypatch, truth):
         "fit_system",
         lambda course, settings: (truth if settings.gene_edges else bare).system,
     )
+    monkeypatch.setattr(fitting, "fitted_thinning", lambda course, _: even_thinning(course))
     monkeypatch.setattr(scoring, "_DRAWS", 4)
 
 
@@ -145,6 +147,26 @@ def test_a_deeper_library_is_not_taken_for_a_change(truth):
     for span in course.spans:
         np.testing.assert_allclose(thinned.counts[span].mean(axis=0), [3, 9], rtol=0.12)
     np.testing.assert_allclose(thinning.thin_system(truth.system, course).depths, 1 / 3.75, 1e-5)
+
+
+def test_a_depth_that_was_not_stated_is_evened_out_too():
+    rng, depth = np.random.default_rng(0), np.array([4.0, 1, 1, 2])
+    means = np.repeat(depth, 100)[:, None] * rng.gamma(3, 2, (400, 16))
+    course = read_course(experiment(means), {})
+    assert (even_thinning(course).kept == 1).all()
+    np.testing.assert_allclose(fitted_thinning(course, Settings()).kept[0], 1 / depth, rtol=0.15)
+
+
+def test_a_model_is_thinned_to_one_depth_whatever_depths_it_fitted(truth, course):
+    course, sample = read_course(course, {}), truth.system.samples[0]
+    log_mean = np.linspace(-1, 1, 10, dtype=np.float32)[None]
+    effects = replace(
+        sample.effects, hidden_depth=replace(sample.effects.hidden_depth, log_mean=log_mean)
+    )
+    system = replace(truth.system, samples=(replace(sample, effects=effects),))
+    thinned = even_thinning(course, system).thin_system(system, course)
+    depth = thinned.depths * np.exp(thinned.ensemble.hidden_depth.log_mean.T)
+    np.testing.assert_allclose(depth, np.exp(-1), rtol=1e-5)
 
 
 def test_transport_finds_a_steady_drift_and_baselines_keep_to_the_wanted_groups():

@@ -12,7 +12,8 @@ from burstflow.analysis.checksums import fit_checksum
 from burstflow.analysis.validation.clones import CloneFold, score_clones
 from burstflow.analysis.validation.folds import AnyFold, HoldOut, plan_folds
 from burstflow.analysis.validation.result import Validation, join_folds
-from burstflow.analysis.validation.scoring import Thinning, even_thinning, score_fold
+from burstflow.analysis.validation.scoring import score_fold
+from burstflow.analysis.validation.thinning import Thinning, even_thinning, fitted_thinning
 from burstflow.analysis.validation.treatments import TreatmentFold, score_treatment
 from burstflow.api.cluster import Cluster
 from burstflow.api.execution import Seed, reporting, running, seed_from
@@ -123,9 +124,11 @@ def validate(
     raw = read_raw_data(data, options)
     whole = make_course(raw)[0]
     makers = plan_folds(raw, whole.genes, hold_out, settings.seed)
-    tables, work = [], partial(run_fold, settings=settings, thinning=even_thinning(whole))
+    has_distances, tables = hold_out not in ("treatments", "clones"), []
     with reporting(progress) as report, running(cluster) as units:
         report(_STAGE, 0, len(makers))
+        thinning = fitted_thinning(whole, settings) if has_distances else even_thinning(whole)
+        work = partial(run_fold, settings=settings, thinning=thinning)
         for table in units(work, (make() for make in makers)):
             tables.append(table)
             report(_STAGE, len(tables), len(makers))

@@ -57,7 +57,7 @@ WITHOUT_SEARCH = CalibrationSettings(
     steady_steps=150,
     member_steps=100,
 )
-"""A short descent without the loop, for a model that has no edges between genes to search for."""
+"""A short descent without the loop, for fits that do not need the best network."""
 
 
 @dataclass(frozen=True)

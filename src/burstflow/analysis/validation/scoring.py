@@ -1,11 +1,10 @@
 """The distances from the held-out cells of one fold to each prediction, at equal depth."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float
 
 from burstflow.analysis.cells.cell_types import CellTypeClassifier, train_classifier
 from burstflow.analysis.cells.simulation import replay_experiment
@@ -17,9 +16,9 @@ from burstflow.analysis.validation.distances import (
     wasserstein_distances,
 )
 from burstflow.analysis.validation.folds import Fold, FoldKind
-from burstflow.arrays import nearest_index
+from burstflow.analysis.validation.thinning import Thinning
 from burstflow.data.course import TimeCourse
-from burstflow.model.system import Sample, System
+from burstflow.model.system import System
 
 MEASURES = (ENERGY, "marginals", "correlations", "cell-type shares")
 PREDICTORS = ("model", "floor", "no_edges", "nearest_time", "transport", "unchanging")
@@ -30,48 +29,6 @@ NUMERIC_COLUMNS = ("time", *PREDICTORS, "noise")
 _SIMULATED_CELLS = 1024
 # Distances are means over several draws of at most this many cells a side.
 _DRAWS, _MOST_CELLS = 12, 256
-
-
-@dataclass(frozen=True)
-class Thinning:
-    """The share of each library's molecules to keep, so that all match the shallowest."""
-
-    samples: tuple[str, ...]
-    times: Float[np.ndarray, " times"]
-    kept: Float[np.ndarray, "samples times"]
-
-    def of_cells(self, course: TimeCourse) -> Float[np.ndarray, " cells"]:
-        place = nearest_index(course.clock.times, self.times)
-        row = np.array(list(map(self.samples.index, course.design.samples)))
-        return np.asarray(self.kept[row[course.cells.sample], place[course.time_index]])
-
-    def thin(self, course: TimeCourse, rng: np.random.Generator) -> TimeCourse:
-        kept = self.of_cells(course)
-        counts = rng.binomial(course.counts, kept[:, None])
-        return replace(
-            course, counts=counts, cells=course.cells.assign(depth=course.cells.depth * kept)
-        )
-
-    def thin_system(self, system: System, training: TimeCourse) -> System:
-        """Give the model the sequencing depth of the thinned cells."""
-        wanted = (training.cells.depth * self.of_cells(training)).mean()
-
-        def thinned(samples: tuple[Sample, ...]) -> tuple[Sample, ...]:
-            return tuple(
-                replace(one, depths=one.depths * wanted / one.depths.mean(axis=1, keepdims=True))
-                for one in samples
-            )
-
-        return replace(system, samples=thinned(system.samples), treated=thinned(system.treated))
-
-
-def even_thinning(course: TimeCourse) -> Thinning:
-    design = course.design
-    total, cells = np.zeros((2, len(design.samples), len(course.clock.times)))
-    np.add.at(total, (course.cells.sample, course.time_index), course.cells.depth)
-    np.add.at(cells, (course.cells.sample, course.time_index), 1)
-    mean = np.divide(total, cells, out=np.full(total.shape, np.inf), where=cells > 0)
-    return Thinning(design.samples, course.clock.times, mean.min() / mean)
 
 
 def score_fold(fold: Fold, systems: Mapping[str, System], thinning: Thinning) -> pd.DataFrame:
