@@ -237,3 +237,12 @@ def test_the_only_time_with_untreated_cells_is_not_held_out(course):
     raw = read_raw_data(course, {"ko_start": 0})
     folds = [make() for make in plan_folds(raw, (), "times", seed=0)]
     assert [fold.held_out.clock.times.tolist() for fold in folds[1:]] == [[24]]
+
+
+def test_no_pair_of_times_takes_all_the_untreated_cells(course):
+    course = course[course.obs["time"].between(6, 84)].copy()
+    times = np.unique(course.obs["time"])
+    is_control = course.obs["time"].isin(times[[1, 4]]) & (np.arange(course.n_obs) % 2 == 0)
+    course.obs["ko"] = np.where(is_control, "", "g1")
+    makers = plan_folds(read_raw_data(course, {"ko_start": 0}), (), "times", seed=0)
+    assert [make().held_out.clock.times.item() for make in makers[1:]] == times[1:-1].tolist()

@@ -5,7 +5,7 @@ import pytest
 
 from burstflow.inference.calibration.adjoint import Dynamics, Setting, blank_tape, simulate
 from burstflow.inference.calibration.grid import make_grid
-from burstflow.inference.calibration.problem import join_grids
+from burstflow.inference.calibration.problem import course_and_control, join_grids
 from burstflow.model.conditions import Protocol, perturbed, unperturbed
 from burstflow.model.growth import Growth
 from burstflow.model.parameters import Kinetics, Network, Parameters
@@ -77,3 +77,13 @@ def test_values_and_gradients_are_those_of_automatic_differentiation(with_growth
         assert sum(bool(np.abs(array).max() > 0.01) for array in expected) >= 10
         for one, other in zip(found, expected, strict=True):
             np.testing.assert_allclose(one, other, rtol=2e-3, atol=2e-4)
+
+
+@pytest.mark.parametrize(("n_times", "n_steps"), [(3, 32), (3, 500), (71, 70), (200, 400)])
+def test_the_table_holds_every_step_of_any_course_and_its_control(truth, n_times, n_steps):
+    times, protocol = np.linspace(0, 96, n_times), truth.system.protocol
+    runs = course_and_control(times, protocol, n_steps, with_control=True)
+    ends = np.cumsum(runs.steps.durations)[runs.snapshot_step]
+    np.testing.assert_allclose(ends, [*times[1:], 96 + 32, 96 + 96], rtol=1e-4)
+    fewest = course_and_control(times, protocol, 32, with_control=True)
+    assert runs.steps.durations.shape == fewest.steps.durations.shape

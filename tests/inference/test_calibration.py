@@ -109,6 +109,12 @@ def test_resampling_is_balanced_and_as_noisy_as_the_effective_sample(n_cells, co
     assert (means.mean(axis=0) - values.mean(axis=0)).var() < 0.01 / counted_as
 
 
+def test_a_lone_member_gets_every_cell():
+    padded = padded_cells(np.zeros((2, 1, 100)))
+    (weights,) = resample_cells(padded, 400, 1, np.random.default_rng(0))
+    np.testing.assert_array_equal(weights, padded.present)
+
+
 def test_pooling_averages_covariances_and_leaves_the_gradient_to_the_newest():
     fresh = poisson_moments(correlated_means(np.random.default_rng(0), 80))
     pools = PooledCovariance(np.ones((2, 1, 4, 4), np.float32), np.zeros(2, np.float32))

@@ -1,5 +1,6 @@
 """Running a job's units on a dask cluster."""
 
+import pickle
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -28,7 +29,6 @@ def cluster_units(cluster: Cluster) -> Iterator[UnitMap]:
     except ImportError as error:
         raise InputError("A cluster needs dask: install burstflow's `cluster` extra.") from error
     if isinstance(cluster, Client):
-        cluster.register_worker_callbacks(share_gpu_memory)
         yield partial(_cluster_map, cluster)
         return
     try:
@@ -36,16 +36,20 @@ def cluster_units(cluster: Cluster) -> Iterator[UnitMap]:
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"No dask scheduler answers at {cluster}: {error}") from error
     try:
-        client.register_worker_callbacks(share_gpu_memory)
         yield partial(_cluster_map, client)
     finally:
         client.close()
 
 
 def _cluster_map(client: Any, work: Callable[[Any], Any], tasks: Iterable[Any]) -> Iterator[Any]:
+    import cloudpickle
+
     # Each unit carries its own inputs, so the scheduler can run it again if its worker dies.
     versions = _versions()
-    futures = [client.submit(_call, partial(work, task), versions, pure=False) for task in tasks]
+    futures = [
+        client.submit(_call, cloudpickle.dumps(partial(work, task)), versions, pure=False)
+        for task in tasks
+    ]
     try:
         for future in futures:
             yield _result(client, future)
@@ -83,12 +87,13 @@ def _versions() -> list[str]:
 
 
 @single_precision
-def _call(unit: Callable[[], Any], wanted: list[str]) -> Any:
-    """Hide a task inside a callable, since dask searches bare arguments for its own objects."""
+def _call(unit: bytes, wanted: list[str]) -> Any:
+    """Run a pickled unit. It is opened last, since its arrays may start the worker's GPU."""
     if differing := [pair for pair in zip(_versions(), wanted, strict=True) if pair[0] != pair[1]]:
         theirs, ours = (", ".join(side) for side in zip(*differing, strict=True))
         raise InputError(
             f"A worker of the cluster has {theirs}, and this process has {ours}. Install the same "
             "versions on both, since the result depends on them."
         )
-    return unit()
+    share_gpu_memory()
+    return pickle.loads(unit)()

@@ -28,9 +28,9 @@ Method = Literal["exact", "ode"]
 
 # Batches have only these widths, so that few programs are compiled. Wider ones overflow the
 # processor's cache.
-_BATCH_WIDTHS = (32, 64, 256)
-# A GPU takes up to this many of those batches at once.
-_MOST_BATCHES = 48
+_BATCH_WIDTHS = (32, 64, 128, 256)
+# A GPU takes this many of those batches at once.
+_GPU_BATCHES = 48
 # Each batch of cells is resampled by growth at this interval.
 _SELECTION_HOURS = 4.0
 # Compiled code cannot be interrupted, so it is run for at most this long a stretch at once.
@@ -68,9 +68,7 @@ def simulate_population(
     n_starts = ensemble.start.mrna.shape[-1]
     origin = rng.integers(n_starts, size=n_cells)
     groups = [np.flatnonzero(member == index) for index in np.unique(member)]
-    # Cells compete only within a batch, and in a small one random drift would outweigh growth.
-    largest = max(*map(len, groups), 32 if ensemble.parameters.growth is None else 64)
-    width = max(width for width in _BATCH_WIDTHS if width <= largest)
+    width = _cells_per_batch(max(map(len, groups)), ensemble.parameters.growth is not None)
     batches = [group[at : at + width] for group in groups for at in range(0, len(group), width)]
 
     def run(tasks: list[tuple[np.ndarray, int]]) -> CellState:
@@ -85,7 +83,7 @@ def simulate_population(
         )
 
     tasks = list(zip(batches, rng.integers(2**31, size=len(batches)).tolist(), strict=True))
-    together = filled_batches(tasks, batch_width(min(len(tasks), _MOST_BATCHES)))
+    together = filled_batches(tasks, batch_width(_GPU_BATCHES))
     mrna, protein = np.empty((2, len(hours), len(system.genes), n_cells), np.float32)
     for done, (own, states) in enumerate(zip(together, thread_map(run, together), strict=True), 1):
         for index, (batch, _) in enumerate(own):
@@ -94,6 +92,17 @@ def simulate_population(
         progress("Simulating cells", done, len(together))
     scores = rng.standard_normal((ensemble.loadings.shape[1], n_cells), np.float32)
     return Population(hours, CellState(mrna, protein), member, scores)
+
+
+def _cells_per_batch(cells_per_member: int, with_growth: bool) -> int:
+    if not with_growth:
+        return max(
+            width for width in _BATCH_WIDTHS if width <= max(cells_per_member, _BATCH_WIDTHS[0])
+        )
+    # Cells compete only within a batch, and in a small one random drift would outweigh growth.
+    return next(
+        (width for width in _BATCH_WIDTHS[1:] if width >= cells_per_member), _BATCH_WIDTHS[-1]
+    )
 
 
 def _follow(

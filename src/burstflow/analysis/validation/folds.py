@@ -66,7 +66,7 @@ def plan_folds(
     if hold_out in ("auto", "times"):
         some_cells = _some_cells(raw, np.random.default_rng(seed))
         makers.append(partial(make_fold, raw, "cells", some_cells, seed))
-        for times in in_pairs(_times_to_hold_out(raw)):
+        for times in _times_to_hold_out(raw):
             makers.append(partial(make_fold, raw, "time", np.isin(raw.time_index, times), seed))
     if hold_out in ("auto", "treatments"):
         makers += treatment_folds(raw, genes, MOST_FOLDS_OF_A_KIND, seed)
@@ -111,10 +111,12 @@ def in_pairs(times: list[int]) -> list[list[int]]:
     return [list(pair) for pair in zip(times, times[len(times) // 2 :], strict=False)]
 
 
-def _times_to_hold_out(raw: RawData) -> list[int]:
-    """Spare a time that has all the untreated cells, since the course may start from them."""
+def _times_to_hold_out(raw: RawData) -> list[list[int]]:
+    """Never leave out all the untreated cells, since the course may start from them."""
     untreated = set(raw.time_index[raw.cells.treatment == 0].tolist())
-    return [time for time in held_out_times(len(raw.clock.times)).tolist() if untreated != {time}]
+    times = [time for time in held_out_times(len(raw.clock.times)).tolist() if untreated != {time}]
+    pairs = in_pairs(times)
+    return [[time] for time in times] if untreated in map(set, pairs) else pairs
 
 
 def _samples_to_hold_out(raw: RawData) -> list[int]:

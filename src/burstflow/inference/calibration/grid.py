@@ -15,7 +15,7 @@ from burstflow.model.stepped import Steps
 # The longest step, in lifetimes of the faster genes' mRNA and protein.
 _MRNA_LIFETIMES = 1.0
 _PROTEIN_LIFETIMES = 0.2
-# Step counts are multiples of this, so that a small change of speed needs no new compilation.
+# Step counts are multiples of this, so that the simulations outside calibration need few programs.
 _STEP_MULTIPLE = 4
 FEWEST_STEPS = 32
 MOST_STEPS = 64

@@ -58,9 +58,12 @@ def resample_cells(
     """Draw a subsample for each member, as noisy as a bootstrap of the effective size.
 
     That takes half of a time's cells, or fewer past the cap. Every cell goes to as many members as
-    any other, so the noise spreads the members out and cancels from their mean.
+    any other, so the noise spreads the members out and cancels from their mean. A lone member
+    has no other to cancel its noise, and gets every cell.
     """
     weights = even_weights(padded, most_cells)
+    if n_members == 1:
+        return [weights]
     share = weights[:, :1] / (1 + weights[:, :1])
     turns = np.arange(n_members)[:, None, None] + rng.random(weights.shape)
     taken = rng.permuted(turns < n_members * share, axis=0)

@@ -49,7 +49,7 @@ from burstflow.inference.calibration.technical import cell_factors
 from burstflow.inference.hidden import with_hidden_depth
 from burstflow.inference.start import draw_first_mrna
 from burstflow.inference.tuning import TUNING
-from burstflow.model.conditions import Clamp, Condition
+from burstflow.model.conditions import Clamp, Condition, Protocol
 from burstflow.model.ensemble import Member, normal_scores
 from burstflow.model.parameters import select, stack
 from burstflow.model.regulation import activity, mean_level
@@ -116,12 +116,6 @@ def pose_problem(
     own_start = {group.sample for group in grouped.groups if not (group.borrowed or group.treated)}
     lacks_control = not has_measured_control(grouped)
 
-    def grids(group: CellGroup, n_steps: int) -> list[Grid]:
-        control = control_grid(times[-1], group.protocol.until(0.0), n_steps)
-        return [make_grid(times, group.protocol, n_steps), control][: 1 + lacks_control]
-
-    capacity = sum(len(grid.steps.durations) for grid in grids(grouped.groups[0], MOST_STEPS))
-
     def simulation(group: CellGroup) -> GroupSimulation:
         mrna = draw_first_mrna(with_hidden_depth(group, np.zeros(len(times)), depth_spread), rng)
         foreign = group.borrowed and group.sample not in own_start
@@ -129,7 +123,7 @@ def pose_problem(
         return GroupSimulation(
             first_cells=FirstCells(mrna, np.array(group.sample), np.array(foreign)),
             first_condition=first_condition,
-            runs=join_grids(grids(group, n_steps), capacity),
+            runs=course_and_control(times, group.protocol, n_steps, lacks_control),
             stated_depth=rng.permuted(group.depth_quantiles(times, n_particles), axis=1),
             depth_score=rng.permuted(np.tile(normal_scores(n_particles), (len(times), 1)), axis=1),
             # With no stimulus, only a start away from rest can make anything change.
@@ -141,12 +135,24 @@ def pose_problem(
     return jax.device_put(Problem(centre, groups, noise_pool(n_genes, n_particles, rng)))
 
 
+def course_and_control(
+    times: Float[np.ndarray, " times"], protocol: Protocol, n_steps: int, with_control: bool
+) -> Runs:
+    def grids(n_steps: int) -> list[Grid]:
+        control = control_grid(times[-1], protocol.until(0.0), n_steps)
+        return [make_grid(times, protocol, n_steps), control][: 1 + with_control]
+
+    return join_grids(grids(n_steps), sum(len(one.steps.durations) for one in grids(MOST_STEPS)))
+
+
 def join_grids(grids: list[Grid], capacity: int) -> Runs:
     """List the grids' steps in a table of this length, so that every grid has the same shape."""
     borders = np.cumsum([0, *(len(grid.steps.durations) for grid in grids)])
     steps = jax.tree.map(lambda *parts: np.concatenate(parts), *(grid.steps for grid in grids))
     ends = [first + grid.snapshot_step for first, grid in zip(borders[:-1], grids, strict=True)]
-    return Runs(select(steps, np.arange(capacity) % borders[-1]), borders, np.concatenate(ends))
+    # Unlike a repeat, padding refuses a table that is too short.
+    rows = np.pad(np.arange(borders[-1]), (0, capacity - borders[-1]))
+    return Runs(select(steps, rows), borders, np.concatenate(ends))
 
 
 def loss(

@@ -13,7 +13,7 @@ import numpy as np
 
 from burstflow.data.design import StartState
 from burstflow.data.groups import CellGroup, GroupedCells
-from burstflow.inference.calibration.grid import Grid, make_grid
+from burstflow.inference.calibration.grid import MOST_STEPS, Grid, make_grid
 from burstflow.inference.calibration.observed import ObservedMoments
 from burstflow.inference.tuning import TUNING
 from burstflow.model.conditions import Condition, Protocol
@@ -41,7 +41,9 @@ def has_measured_control(grouped: GroupedCells) -> bool:
 def control_grid(duration: float, first_condition: Condition, n_steps: int) -> Grid:
     """Keep the first condition for the whole course. Cells at rest need only half the steps."""
     unchanging = Protocol(np.zeros(0), stack([first_condition]))
-    return make_grid(duration * np.append(0, _CONTROL_TIMES), unchanging, n_steps // 2)
+    return make_grid(
+        duration * np.append(0, _CONTROL_TIMES), unchanging, min(n_steps, MOST_STEPS) // 2
+    )
 
 
 def with_control(observed: ObservedMoments) -> ObservedMoments:
