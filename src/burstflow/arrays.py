@@ -29,3 +29,8 @@ def single_precision[**Inputs, Result](
 def nearest_index(wanted: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Return the index of the known value nearest to each wanted one. A tie goes to the first."""
     return np.asarray(np.abs(wanted[:, None] - known).argmin(axis=1))
+
+
+def evenly_spread(values: np.ndarray, most: int) -> np.ndarray:
+    """Choose at most this many of the values, evenly by position from the first to the last."""
+    return np.asarray(values[np.unique(np.linspace(0, len(values) - 1, most).round().astype(int))])

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
 
-from burstflow.arrays import nearest_index
+from burstflow.arrays import evenly_spread, nearest_index
 from burstflow.model.conditions import Protocol
 from burstflow.model.ensemble import Ensemble, SampleEffects
 from burstflow.model.parameters import Parameters
@@ -40,8 +40,7 @@ class Clock:
     @property
     def spread_times(self) -> Float[np.ndarray, " few"]:
         """A few measured times after the first, evenly spread and ending with the last."""
-        places = np.linspace(0, len(self.times) - 1, _SPREAD_TIMES + 1)[1:]
-        return np.unique(self.times[places.round().clip(1).astype(int)])
+        return evenly_spread(self.times, 1 + _SPREAD_TIMES)[1:]
 
     def nearest(self, hours: Float[np.ndarray, " wanted"]) -> Int[np.ndarray, " wanted"]:
         """Return the index of the measured time that is nearest to each of these hours."""

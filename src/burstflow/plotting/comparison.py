@@ -88,11 +88,6 @@ class Comparison:
     def most_changing(self, n_genes: int) -> list[int]:
         return sorted(np.argsort(-np.ptp(self.first.profile[0], axis=0))[:n_genes].tolist())
 
-    def spread_times(self, most: int) -> Float[np.ndarray, " times"]:
-        """Choose at most this many times, evenly spread from the first to the last."""
-        times = self.first.times
-        return np.unique(times[np.linspace(0, len(times) - 1, most).round().astype(int)])
-
     def bins(self, gene: int) -> Int[np.ndarray, " edges"]:
         """Choose whole-number bin edges, about evenly spaced in log1p count."""
         top = max(np.quantile(cells.counts[:, gene], 0.998) for cells in self.cells.values())

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from burstflow import statistics
 from burstflow.analysis.validation import distances
 from burstflow.api.model import Model
+from burstflow.arrays import evenly_spread
 from burstflow.plotting import canvas, palette
 from burstflow.plotting.comparison import Comparison, comparison_of, model_of
 from burstflow.plotting.requests import Genes, find_genes, find_time, fitted_model
@@ -64,7 +65,7 @@ def marginals(
     comparison, chosen = _with_genes(model, genes, 4)
     model, known = comparison.model, comparison.first.times
     if times is None or not np.size(times):
-        shown = comparison.spread_times(_USUAL_TIMES)
+        shown = evenly_spread(comparison.first.times, _USUAL_TIMES)
     else:
         shown = np.unique([find_time(time, known) for time in np.ravel(times).tolist()])
     count = len(chosen) * len(shown)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from burstflow.analysis.network.probability import SETTLED_STABILITY
 from burstflow.analysis.network.regulators import between_genes, has_confidence, small_edges
+from burstflow.arrays import evenly_spread
 from burstflow.plotting.comparison import Comparison
 from burstflow.plotting.layout import BOX_HEIGHT, arrange, bends_of, usual_edge_count
 from burstflow.reporting.findings import Findings
@@ -44,7 +45,7 @@ def explorer_data(findings: Findings) -> dict[str, Any]:
     ends = {end: nodes.index.get_indexer(edges[end]) for end in ("source", "target")}
     links = edges.filter(_EDGE_COLUMNS).assign(**ends, bend=bends_of(nodes, edges))
     pairs = model.edges().head(_MOST_LISTED_PAIRS)
-    shown = findings.comparison.spread_times(_MOST_HISTOGRAM_TIMES)
+    shown = evenly_spread(findings.comparison.first.times, _MOST_HISTOGRAM_TIMES)
     return {
         "nodes": nodes.to_dict("records"),
         "edges": links.round(3).to_dict("records"),

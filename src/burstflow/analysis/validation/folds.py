@@ -10,6 +10,7 @@ from jaxtyping import Bool
 
 from burstflow.analysis.validation.clones import CloneFold, can_hold_out_clones, make_clone_fold
 from burstflow.analysis.validation.treatments import TreatmentFold, treatment_folds
+from burstflow.arrays import evenly_spread
 from burstflow.data.course import TimeCourse
 from burstflow.data.raw import RawData
 from burstflow.errors import InputError
@@ -97,8 +98,8 @@ def make_fold(raw: RawData, kind: FoldKind, held: Bool[np.ndarray, " cells"], se
 
 def held_out_times(n_times: int) -> np.ndarray:
     """Choose every inner time or, in a long course, a few that are evenly spread."""
-    n_held = min(n_times - 2, MOST_FOLDS_OF_A_KIND)
-    return np.linspace(1, n_times - 2, n_held).round().astype(int)
+    inner = np.arange(1, n_times - 1)
+    return evenly_spread(inner, min(len(inner), MOST_FOLDS_OF_A_KIND))
 
 
 def in_pairs(times: list[int]) -> list[list[int]]:
