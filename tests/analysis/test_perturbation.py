@@ -52,6 +52,21 @@ def test_intervals_stay_within_what_is_possible_and_never_close(fitted):
     assert (genes["wild_type"] + genes["lower"] >= -1e-6).all()
 
 
+def test_a_weak_effect_on_a_faint_gene_is_not_lost_in_counting_noise():
+    """The knock-out changes one count in 200, so most runs of 200 cells would see none or one."""
+    model = bf.from_weights(
+        [("a", "b", 0.1)], basal=0, peak_shape=100, burst_size=0.004, mrna_decay=0.2, burn_in=96
+    )
+    changes = [
+        model.perturb(ko="a", times=[96], n_cells=200, rng=seed).genes.set_index("gene")["change"][
+            "b"
+        ]
+        for seed in range(4)
+    ]
+    assert max(changes) < 0
+    assert np.std(changes) < 0.15 * -np.mean(changes)
+
+
 def test_noise_in_many_genes_does_not_add_up_to_an_effect():
     noise, length = (
         np.random.default_rng(0).normal(0, 0.5, (200, 768, 41)),

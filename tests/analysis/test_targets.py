@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse, stats
 
 import burstflow as bf
-from burstflow.analysis.perturbation.targets import mean_log_count
+from burstflow.analysis.perturbation.log_counts import mean_log_count, mean_log_poisson
 from burstflow.data.course import OtherGenes
 from burstflow.inference.targets.fitting import fit_outside_genes, fit_targets
 from burstflow.model.parameters import select
@@ -111,3 +111,9 @@ def test_the_mean_log_count_is_the_sum_over_the_distribution(dispersion):
     chances = stats.nbinom.pmf(counts, 1 / dispersion, 1 / (1 + dispersion * means[:, None]))
     found = mean_log_count(means, np.full(4, dispersion))
     np.testing.assert_allclose(found, chances @ np.log1p(counts), rtol=0.01)
+
+
+def test_the_mean_log_of_poisson_counts_is_the_sum_over_their_distribution():
+    means, counts = np.array([0, 0.01, 0.7, 5, 200, 20_000]), np.arange(30_000)
+    expected = stats.poisson.pmf(counts, means[:, None]) @ np.log1p(counts)
+    np.testing.assert_allclose(mean_log_poisson(means), expected, rtol=0.006)

@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from burstflow.analysis.perturbation.interventions import Plan, make_protocols, with_background
+from burstflow.analysis.perturbation.log_counts import mean_log_poisson
 from burstflow.defaults import SCREENED_CELLS
 from burstflow.model.conditions import Protocol
 from burstflow.model.population import Population, draw_depths, expected_counts, simulate_population
@@ -29,7 +30,9 @@ class ControlRun:
     def counts_under(self, protocol: Protocol, progress: Progress = silent) -> Counts:
         return self.run_under(protocol, progress)[1]
 
-    def run_under(self, protocol: Protocol, progress: Progress) -> tuple[Population, Counts]:
+    def run_under(
+        self, protocol: Protocol, progress: Progress = silent
+    ) -> tuple[Population, Counts]:
         """Run the same cells, with the same candidate bursts and depths, under this protocol."""
         rng, hours = np.random.default_rng(self.seed), self.population.hours
         population = simulate_population(
@@ -38,6 +41,14 @@ class ControlRun:
         expected = expected_counts(self.system, population, self.depth)
         old, new = self.expected.swapaxes(1, 2), expected.swapaxes(1, 2)
         return population, recount(self.counts, old, new, rng)
+
+    def mean_log_counts(self, population: Population) -> Float[np.ndarray, "cells times genes"]:
+        """Give the expected log1p counts of this run's cells, or of a paired run's.
+
+        A weak effect changes few counts, so drawn ones would bury it in their own noise.
+        """
+        expected = expected_counts(self.system, population, self.depth)
+        return mean_log_poisson(expected).transpose(2, 0, 1)
 
 
 def run_control(

@@ -26,6 +26,7 @@ from burstflow.analysis.perturbation.paired import (
 from burstflow.analysis.perturbation.reference import EXTRAPOLATED_SHARE, Reference
 from burstflow.analysis.perturbation.targets import target_changes
 from burstflow.model.ensemble import count_members
+from burstflow.model.population import Population
 from burstflow.model.system import System
 from burstflow.names import listing
 from burstflow.progress import Progress, silent
@@ -166,7 +167,7 @@ def predict_perturbation(
     fates = _fate_changes(control, counts, targeted, times, begun, reference)
     if background:
         fates["data"] = np.nan  # The real untreated cells did not have the background.
-    genes, others = _gene_changes(control, counts, targeted, times), reference.outside
+    genes, others = _gene_changes(control, population, targeted, times), reference.outside
     if others and others.fits is not None:
         columns = target_changes(others.fits, reference.course, control, population, protocols)
         table = _long_table(times, "gene", np.array(others.explained), columns)
@@ -227,11 +228,11 @@ def chi_squared(
 
 
 def _gene_changes(
-    control: ControlRun, counts: Counts, targeted: np.ndarray, times: np.ndarray
+    control: ControlRun, population: Population, targeted: np.ndarray, times: np.ndarray
 ) -> pd.DataFrame:
     order = control.system.gene_order
     wild, perturbed = (
-        np.log1p(cells[..., order]).swapaxes(0, 1) for cells in (control.counts, counts)
+        control.mean_log_counts(cells)[..., order] for cells in (control.population, population)
     )
     change = estimate_mean(perturbed - wild, control.population.member)
     change = change.within(-wild.mean(axis=0), np.inf)

@@ -1,13 +1,12 @@
 """What a perturbation of the network does to the genes outside it."""
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.scipy.ndimage import map_coordinates
 from jaxtyping import Float
 
 from burstflow.analysis.network.edges import alternative_is_plausible
 from burstflow.analysis.perturbation.effects import estimate_mean, margin_multiple
+from burstflow.analysis.perturbation.log_counts import mean_log_count
 from burstflow.analysis.perturbation.paired import ControlRun
 from burstflow.arrays import Array
 from burstflow.data.course import TimeCourse
@@ -21,7 +20,6 @@ from burstflow.parallel import thread_map
 # Expected values have no counting noise, so they need fewer cells than the network's genes do.
 _MOST_CELLS = 384
 _GENES_PER_BLOCK = 64
-_LOG_GRID = np.arange(-12, 14, 0.2)
 
 
 def target_changes(
@@ -68,23 +66,6 @@ def target_changes(
         "lower": np.maximum(lower, -wild),
         "upper": upper,
     }
-
-
-def mean_log_count(mean: Array, dispersion: Array) -> Array:
-    """`E log(1 + X)` for negative binomial counts, read from a table.
-
-    Since `log(1 + x)` is the integral of `(1 - exp(-t x)) exp(-t) dt / t`, its mean needs only the
-    generating function of `X`. The integral is taken over `log t`.
-    """
-    step = 0.5
-    t, grid = np.exp(np.arange(-24, 3, step)), np.exp(_LOG_GRID)[:, None]
-    spread = grid[:, None] * grid * -np.expm1(-t)
-    table = -np.expm1(-np.log1p(spread) / grid) @ (step * np.exp(-t))
-    places = [
-        (jnp.log(value + 1e-12) - _LOG_GRID[0]) / (_LOG_GRID[1] - _LOG_GRID[0])
-        for value in (mean, dispersion)
-    ]
-    return map_coordinates(table, places, order=1, mode="nearest")
 
 
 @jax.jit

@@ -190,8 +190,9 @@ def _simulated_effect(fold: TreatmentFold, system: System) -> Effect:
         )
         control = run_control(own, own.protocol, hours, _SIMULATED_CELLS, fold.seed)
         treatment = fold.training.design.treatments[fold.treatment]
-        treated = control.counts_under(treated_protocol(own.protocol, treatment))
-        effect += shares[shares > 0] @ (np.log1p(treated) - np.log1p(control.counts)).mean(axis=1)
+        treated, _ = control.run_under(treated_protocol(own.protocol, treatment))
+        change = control.mean_log_counts(treated) - control.mean_log_counts(control.population)
+        effect += shares[shares > 0] @ change.mean(axis=0)
     return effect
 
 
