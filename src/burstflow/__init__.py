@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from burstflow.analysis.validation.result import Validation
     from burstflow.api.building import from_weights
     from burstflow.api.fitted import FittedModel
-    from burstflow.api.fitting import fit, load, validate
+    from burstflow.api.fitting import fit, validate
+    from burstflow.api.loading import load
     from burstflow.api.model import Model
     from burstflow.reporting.writing import report
 
@@ -42,7 +43,7 @@ _MODULE_OF = {
     "Validation": "analysis.validation.result",
     "fit": "api.fitting",
     "from_weights": "api.building",
-    "load": "api.fitting",
+    "load": "api.loading",
     "validate": "api.fitting",
     "report": "reporting.writing",
 }

@@ -67,6 +67,14 @@ def test_a_weak_effect_on_a_faint_gene_is_not_lost_in_counting_noise():
     assert np.std(changes) < 0.15 * -np.mean(changes)
 
 
+def test_cells_get_the_labels_that_scikit_learn_predicts(paper_fit):
+    classifier = paper_fit.reference.classifier
+    counts = np.random.default_rng(0).poisson(20, (4, 3, 50)).transpose(1, 2, 0) ** 2 // 20
+    expected = classifier.forest.predict(np.log1p(counts.reshape(-1, 4), dtype=np.float32))
+    assert len(set(expected)) == 2
+    np.testing.assert_array_equal(classifier.label(counts), expected.reshape(3, 50))
+
+
 def test_noise_in_many_genes_does_not_add_up_to_an_effect():
     noise, length = (
         np.random.default_rng(0).normal(0, 0.5, (200, 768, 41)),

@@ -1,4 +1,4 @@
-"""Fitting a model to a time course, validating the method on one, and opening a saved model."""
+"""Fitting a model to a time course, and validating the method on one."""
 
 from dataclasses import replace
 from functools import partial
@@ -18,7 +18,6 @@ from burstflow.analysis.validation.treatments import TreatmentFold, score_treatm
 from burstflow.api.cluster import Cluster
 from burstflow.api.execution import Seed, reporting, running, seed_from
 from burstflow.api.fitted import FittedModel
-from burstflow.api.model import Model
 from burstflow.defaults import MOST_MODES
 from burstflow.errors import InputError
 from burstflow.inference.pipeline import fit_course, fit_system
@@ -28,7 +27,6 @@ from burstflow.inference.settings import (
     CalibrationSettings,
     Settings,
 )
-from burstflow.io.model_file.container import read_model
 from burstflow.io.reading import read_raw_data
 from burstflow.names import locate
 from burstflow.options import Location, ReadOptions, documents_options
@@ -81,12 +79,6 @@ def _settings(calibrate: bool, max_modes: int, rng: Seed) -> Settings:
         )
     calibration = CalibrationSettings() if calibrate else None
     return Settings(seed_from(rng), calibration, most_modes=int(max_modes))
-
-
-def load(path: Location) -> Model:
-    """Open a model that `save` or `burstflow fit` wrote. A fitted one is a `FittedModel` again."""
-    system, origin = read_model(path)
-    return Model(system) if origin is None else FittedModel(system, origin)
 
 
 @documents_options

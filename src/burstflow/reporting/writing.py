@@ -10,7 +10,7 @@ from burstflow import defaults
 from burstflow.analysis.perturbation.prediction import Perturbation
 from burstflow.analysis.validation.result import Validation
 from burstflow.api.execution import Seed, reporting, seed_from
-from burstflow.api.fitting import load
+from burstflow.api.loading import load
 from burstflow.api.model import Model
 from burstflow.io.outputs import check_outputs, write_outputs
 from burstflow.options import Location

@@ -36,8 +36,10 @@ class CellTypeClassifier:
         return np.asarray((labels[..., None] == np.arange(len(self.types))).mean(axis=-2))
 
     def label(self, counts: Int[np.ndarray, "*groups genes"]) -> Int[np.ndarray, "*groups"]:
-        features = np.log1p(counts, dtype=np.float32).reshape(-1, counts.shape[-1])
-        return np.asarray(self.forest.predict(features)).reshape(counts.shape[:-1])
+        features = np.log1p(counts, dtype=np.float32, order="C").reshape(-1, counts.shape[-1])
+        # The forest's own method spends longer on handing out the trees than they take to vote.
+        votes = sum(tree.predict_proba(features, check_input=False) for tree in self.forest)
+        return np.asarray(self.forest.classes_[np.argmax(votes, axis=1)]).reshape(counts.shape[:-1])
 
     def memberships(
         self, counts: Int[np.ndarray, "*groups genes"]
@@ -56,8 +58,6 @@ def train_classifier(course: TimeCourse, seed: int) -> CellTypeClassifier:
         _TREES, oob_score=True, n_jobs=allowed_cores(), random_state=int(rng.integers(2**31))
     )
     forest.fit(np.log1p(course.counts[training], dtype=np.float32), real[training])
-    # Threads would add up the trees' votes in a varying order, and so break ties at random.
-    forest.set_params(n_jobs=1)
     predicted = forest.classes_[forest.oob_decision_function_.argmax(axis=1)]
     from_clusters = course.cells.cell_type is None
     return CellTypeClassifier(
