@@ -76,7 +76,7 @@ def test_an_early_effect_is_found_though_it_is_gone_at_the_last_time(pulse):
     result = pulse.perturb(ko="a", n_cells=200)
     assert result.peak_time == 12
     assert "largest earlier, at time 12" in str(result)
-    row = pulse.screen("b", genes=["a"], n_cells=200).set_index("condition").loc["ko a"]
+    row = pulse.screen("b", genes=["a"], n_cells=4000).set_index("condition").loc["ko a"]
     assert (row["time"], row["peak_time"], row["target"]) == (240, 12, "b")
     assert row["peak_effect"] < -2 < -0.5 < row["effect"]
 
