@@ -11,6 +11,7 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Bool, Float, Int
 
 from burstflow.arrays import Array
+from burstflow.compiling import jit_long_run
 from burstflow.inference.calibration.adjoint import Tape
 from burstflow.inference.calibration.coexpression import dense_weights, sign_costs
 from burstflow.inference.calibration.free_parameters import FreeParameters, PriorCentre, declared
@@ -111,7 +112,7 @@ class _State(eqx.Module):
     tape: Tape
 
 
-@jax.jit
+@jit_long_run
 def optimise(runs: Run, problem: Problem, schedule: Schedule) -> Optimum:
     """Optimise a batch of runs, which are stacked along a leading axis."""
     return over_batch(lambda run: _optimise_one(run, problem, schedule), runs)

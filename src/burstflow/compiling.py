@@ -1,0 +1,30 @@
+"""Compiling a program that runs for very many steps."""
+
+from collections.abc import Callable
+from functools import cache, wraps
+
+import jax
+
+# These kernels of XLA allocate aligned scratch space in every call. Some versions of glibc do not
+# reuse such blocks in a thread's heap, and a large calibration then grows by 10 GB.
+_WITHOUT_YNNPACK = {"xla_cpu_experimental_ynn_fusion_type": ""}
+
+
+def jit_long_run[**Inputs, Result](function: Callable[Inputs, Result]) -> Callable[Inputs, Result]:
+    """Like `jax.jit`, but with kernels whose memory does not grow with the number of steps."""
+    compiled = cache(lambda: jax.jit(function, compiler_options=known_options()))
+
+    @wraps(function)
+    def wrapped(*args: Inputs.args, **kwargs: Inputs.kwargs) -> Result:
+        return compiled()(*args, **kwargs)
+
+    return wrapped
+
+
+def known_options() -> dict[str, str]:
+    """The option is experimental, and a release of JAX that drops it must not stop every fit."""
+    try:
+        jax.jit(lambda: 0, compiler_options=_WITHOUT_YNNPACK).lower().compile()
+    except jax.errors.JaxRuntimeError:
+        return {}
+    return _WITHOUT_YNNPACK
