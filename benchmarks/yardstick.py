@@ -34,4 +34,5 @@ def harissa_seconds(tree: str) -> float:
             model.simulate(np.array([96.0]), burnin=5, use_numba=True)
 
     simulate(1)
-    return seconds(simulate, HARISSA_CELLS)
+    # One slow run would flatter every ratio.
+    return min(seconds(simulate, HARISSA_CELLS) for _ in range(3))

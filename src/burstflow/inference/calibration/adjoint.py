@@ -120,6 +120,7 @@ def _backward(
         ) -> tuple:
             rate = condition.bursts(mean_level(shares, levels))
             load = rates.load(rate)
+            # This has the value and the slope of the noise, at none of its cost.
             noise = taped.burst_noise + taped.noise_slope * (load - jax.lax.stop_gradient(load))
             after = advance(rates, before, rate, noise, condition)
             return descendants(after, taped.parent), LastSteps(before.mrna, shares)
@@ -127,6 +128,7 @@ def _backward(
         def before_shares(network: Network, before: Particles) -> tuple:
             return before, midpoint_logits(network, rates, before, condition)
 
+        # The step is undone in two halves, with the softmax's own derivative between them.
         _, undo = jax.vjp(after_shares, levels, rates, taped.before, taped.shares)
         d_levels, d_rates, d_before, d_shares = undo((d_after, d_seen))
         d_logits = taped.shares * (d_shares - (taped.shares * d_shares).sum(axis=0))
@@ -138,6 +140,7 @@ def _backward(
 
     def run(index: Array, total: Dynamics) -> Dynamics:
         first, end = runs.borders[index], runs.borders[index + 1]
+        # A loop can only count upwards, so it runs over the negatives of the steps.
         d_start, total = jax.lax.fori_loop(-end, -first, step, (zeros.start, total))
         return replace(total, start=optax.tree.add(total.start, d_start))
 
