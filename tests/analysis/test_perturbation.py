@@ -7,15 +7,15 @@ from scipy import stats
 import burstflow as bf
 from burstflow.analysis.perturbation import effects
 from burstflow.analysis.perturbation.effects import EffectMeasure, estimate_mean
-from burstflow.analysis.perturbation.paired import recount
 from burstflow.analysis.perturbation.prediction import chi_squared
+from burstflow.analysis.perturbation.sequencing import sequence
 
 
 def test_recounting_is_poisson_and_changes_nothing_needlessly():
     rng, old = np.random.default_rng(0), np.full((3, 20_000), 6.0)
-    counts = rng.poisson(old)
-    new = recount(counts, old, old * [[0.5], [1], [2]], rng)
-    np.testing.assert_array_equal(new[1], counts[1])
+    cells = sequence(old, rng)
+    new = cells.recounted(old * [[0.5], [1], [2]], rng).counts
+    np.testing.assert_array_equal(new[1], cells.counts[1])
     np.testing.assert_allclose([new.mean(axis=1), new.var(axis=1)], [[3, 6, 12]] * 2, rtol=0.04)
 
 
@@ -150,6 +150,12 @@ def test_a_screen_ranks_every_condition_by_its_effect_on_the_target(fitted):
     assert screen.loc["ko g3", "upper"] < 0 < screen.loc["oe g3", "lower"]
     assert screen.loc["ko g1", "through_network"] < -0.2
     assert screen.loc["ko g4", "through_network"] == pytest.approx(0, abs=0.05)
+
+
+def test_a_screen_for_one_gene_gives_the_change_that_perturb_does(fitted):
+    screen = fitted.screen("g4", genes=["g1"], time=48, n_cells=96).set_index("condition")
+    genes = fitted.perturb(ko="g1", times=[48], n_cells=96).genes.set_index("gene")
+    assert screen.loc["ko g1", "effect"] == pytest.approx(genes.loc["g4", "change"], rel=1e-5)
 
 
 def test_a_screen_finds_the_pair_that_acts_only_together():

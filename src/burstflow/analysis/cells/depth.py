@@ -30,7 +30,7 @@ def scale_to_last_depth(
 ) -> Float[np.ndarray, "times 1 1"]:
     """Give the factors that take simulated counts of these hours to the depth of the last.
 
-    Paired runs are scaled and not thinned, so that equal counts stay equal.
+    They scale the expected counts of paired runs, so that equal cells stay equal.
     """
     hidden = np.exp(system.ensemble.hidden_depth.log_mean).mean(axis=0)
     depth = (system.depths.mean(axis=1) * hidden)[system.clock.nearest(hours)]

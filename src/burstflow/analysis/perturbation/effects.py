@@ -10,6 +10,7 @@ from jaxtyping import Bool, Float, Int
 from scipy.special import stdtrit
 
 from burstflow.analysis.cells.cell_types import CellTypeClassifier
+from burstflow.analysis.perturbation.sequencing import SequencedCells
 from burstflow.errors import InputError
 from burstflow.names import locate
 
@@ -95,12 +96,13 @@ class EffectMeasure:
         """Whether it reads one number from each cell."""
         return self.target is not None or bool(self.signature)
 
-    def read(self, counts: Int[np.ndarray, "*conditions cells genes"]) -> Changes:
+    def read(self, cells: SequencedCells, depth_scale: np.ndarray | float = 1.0) -> Changes:
+        """Genes are read at this multiple of the depth. Cell types need the classifier's own."""
         if self.target is not None:
-            return self.classifier.memberships(counts)[..., [self.target]]
+            return self.classifier.memberships(cells.counts)[..., [self.target]]
         if self.signature:
-            return np.log1p(counts[..., self.signature], dtype=np.float32).mean(-1, keepdims=True)
-        return np.log1p(counts, dtype=np.float32)
+            return cells[..., self.signature].mean_log_counts(depth_scale).mean(-1, keepdims=True)
+        return cells.mean_log_counts(depth_scale)
 
     def without(self, changes: Changes, targeted: Bool[np.ndarray, "*conditions genes"]) -> Changes:
         """Set aside the targeted genes, whose own change is not a response."""

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from burstflow.analysis.perturbation.interventions import Plan, make_protocols, with_background
-from burstflow.analysis.perturbation.log_counts import mean_log_poisson
+from burstflow.analysis.perturbation.sequencing import SequencedCells, sequence
 from burstflow.defaults import SCREENED_CELLS
 from burstflow.model.conditions import Protocol
 from burstflow.model.population import Population, draw_depths, expected_counts, simulate_population
@@ -24,31 +24,18 @@ class ControlRun:
     seed: int
     population: Population
     depth: Float[np.ndarray, "times cells"]
-    expected: Float[np.ndarray, "times genes cells"]
-    counts: Counts
-
-    def counts_under(self, protocol: Protocol, progress: Progress = silent) -> Counts:
-        return self.run_under(protocol, progress)[1]
+    sequenced: SequencedCells
 
     def run_under(
         self, protocol: Protocol, progress: Progress = silent
-    ) -> tuple[Population, Counts]:
+    ) -> tuple[Population, SequencedCells]:
         """Run the same cells, with the same candidate bursts and depths, under this protocol."""
         rng, hours = np.random.default_rng(self.seed), self.population.hours
         population = simulate_population(
-            self.system, protocol, hours, self.counts.shape[1], rng, progress
+            self.system, protocol, hours, self.depth.shape[1], rng, progress
         )
-        expected = expected_counts(self.system, population, self.depth)
-        old, new = self.expected.swapaxes(1, 2), expected.swapaxes(1, 2)
-        return population, recount(self.counts, old, new, rng)
-
-    def mean_log_counts(self, population: Population) -> Float[np.ndarray, "cells times genes"]:
-        """Give the expected log1p counts of this run's cells, or of a paired run's.
-
-        A weak effect changes few counts, so drawn ones would bury it in their own noise.
-        """
-        expected = expected_counts(self.system, population, self.depth)
-        return mean_log_poisson(expected).transpose(2, 0, 1)
+        expected = expected_counts(self.system, population, self.depth).swapaxes(1, 2)
+        return population, self.sequenced.recounted(expected, rng)
 
 
 def run_control(
@@ -62,10 +49,8 @@ def run_control(
     rng = np.random.default_rng(seed)
     population = simulate_population(system, protocol, hours, n_cells, rng, progress)
     depth = draw_depths(system, population, rng)
-    expected = expected_counts(system, population, depth)
-    return ControlRun(
-        system, seed, population, depth, expected, rng.poisson(expected).swapaxes(1, 2)
-    )
+    expected = expected_counts(system, population, depth).swapaxes(1, 2)
+    return ControlRun(system, seed, population, depth, sequence(expected, rng))
 
 
 def run_controls(
@@ -85,27 +70,6 @@ def run_controls(
     shared = with_background(system, background)
     control = run_control(shared, make_protocols(shared, plan)[0], hours, n_cells, seed, progress)
     if not background:
-        return control, control.counts
-    n_wild = min(n_cells, SCREENED_CELLS)
-    return control, run_control(system, system.protocol, hours, n_wild, seed, progress).counts
-
-
-def recount(
-    counts: np.ndarray, old_mean: np.ndarray, new_mean: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Draw Poisson counts with the new means, changing the old counts as little as possible.
-
-    A count becomes `Binomial(count, new / old)` where its mean falls, and
-    `count + Poisson(new - old)` where it rises. Both are Poisson.
-    """
-    kept = np.divide(new_mean, old_mean, out=np.ones_like(new_mean), where=new_mean < old_mean)
-    return np.asarray(
-        rng.binomial(counts, np.maximum(kept, 0)) + rng.poisson(np.maximum(new_mean - old_mean, 0))
-    )
-
-
-def single_gene_control(
-    wild: np.ndarray, perturbed: np.ndarray, targeted: np.ndarray
-) -> np.ndarray:
-    """Replace only the targeted genes' counts, which gives the effect without the network."""
-    return np.where(targeted, perturbed, wild)
+        return control, control.sequenced.counts
+    wild = run_control(system, system.protocol, hours, min(n_cells, SCREENED_CELLS), seed, progress)
+    return control, wild.sequenced.counts

@@ -17,16 +17,11 @@ from burstflow.analysis.perturbation.interventions import (
     describe_background,
     make_protocols,
 )
-from burstflow.analysis.perturbation.paired import (
-    ControlRun,
-    Counts,
-    run_controls,
-    single_gene_control,
-)
+from burstflow.analysis.perturbation.paired import ControlRun, run_controls
 from burstflow.analysis.perturbation.reference import EXTRAPOLATED_SHARE, Reference
+from burstflow.analysis.perturbation.sequencing import SequencedCells
 from burstflow.analysis.perturbation.targets import target_changes
 from burstflow.model.ensemble import count_members
-from burstflow.model.population import Population
 from burstflow.model.system import System
 from burstflow.names import listing
 from burstflow.progress import Progress, silent
@@ -155,19 +150,20 @@ def predict_perturbation(
     hours = system.clock.hours(times)
     control, wild = run_controls(system, plan, background, hours, n_cells, seed, progress)
     protocols = make_protocols(control.system, plan)
-    population, counts = control.run_under(protocols[1], progress)
+    population, treated = control.run_under(protocols[1], progress)
     targeted = plan.targeted(system)
-    outside = reference.measured.share_outside(counts, wild, targeted | background.targeted(system))
+    clamped = targeted | background.targeted(system)
+    outside = reference.measured.share_outside(treated.counts, wild, clamped)
     unknown, barred = plan.genes & reference.unknown_genes, plan.genes & reference.non_regulators
     accuracy = reference.classifier.accuracy
     cautions = pd.DataFrame({"time": times, "extrapolated": outside > EXTRAPOLATED_SHARE})
     cautions = cautions.assign(unknown=bool(unknown), non_regulator=bool(barred))
-    cautions["peak_time"] = times[_peak(control, counts, targeted)]
+    cautions["peak_time"] = times[_peak(control, treated, targeted)]
     begun = times > plan.first_time(system)
-    fates = _fate_changes(control, counts, targeted, times, begun, reference)
+    fates = _fate_changes(control, treated, targeted, times, begun, reference)
     if background:
         fates["data"] = np.nan  # The real untreated cells did not have the background.
-    genes, others = _gene_changes(control, population, targeted, times), reference.outside
+    genes, others = _gene_changes(control, treated, targeted, times), reference.outside
     if others and others.fits is not None:
         columns = target_changes(others.fits, reference.course, control, population, protocols)
         table = _long_table(times, "gene", np.array(others.explained), columns)
@@ -197,10 +193,12 @@ def predict_perturbation(
     )
 
 
-def _peak(control: ControlRun, counts: np.ndarray, targeted: np.ndarray) -> int:
+def _peak(control: ControlRun, treated: SequencedCells, targeted: np.ndarray) -> int:
     """Find the time of the largest shift in the other genes. A tie goes to the latest."""
     scale = scale_to_last_depth(control.system, control.population.hours)
-    changes = (np.log1p(counts * scale) - np.log1p(control.counts * scale)).mean(axis=1)
+    changes = (treated.mean_log_counts(scale) - control.sequenced.mean_log_counts(scale)).mean(
+        axis=1
+    )
     return int(np.argsort(np.linalg.norm(changes * ~targeted, axis=1), kind="stable")[-1])
 
 
@@ -228,11 +226,11 @@ def chi_squared(
 
 
 def _gene_changes(
-    control: ControlRun, population: Population, targeted: np.ndarray, times: np.ndarray
+    control: ControlRun, treated: SequencedCells, targeted: np.ndarray, times: np.ndarray
 ) -> pd.DataFrame:
     order = control.system.gene_order
     wild, perturbed = (
-        control.mean_log_counts(cells)[..., order] for cells in (control.population, population)
+        cells[..., order].mean_log_counts().swapaxes(0, 1) for cells in (control.sequenced, treated)
     )
     change = estimate_mean(perturbed - wild, control.population.member)
     change = change.within(-wild.mean(axis=0), np.inf)
@@ -250,15 +248,15 @@ def _gene_changes(
 
 def _fate_changes(
     control: ControlRun,
-    counts: Counts,
+    treated: SequencedCells,
     targeted: np.ndarray,
     times: np.ndarray,
     begun: np.ndarray,
     reference: Reference,
 ) -> pd.DataFrame:
     classifier, course = reference.classifier, reference.course
-    runs = control.counts, single_gene_control(control.counts, counts, targeted), counts
-    wild, single, perturbed = (classifier.memberships(cells).swapaxes(0, 1) for cells in runs)
+    runs = control.sequenced, control.sequenced.with_genes_of(treated, targeted), treated
+    wild, single, perturbed = (classifier.memberships(run.counts).swapaxes(0, 1) for run in runs)
     change = estimate_mean(perturbed - wild, control.population.member)
     # By the rule of three, a change that no simulated cell showed may still befall 3 / n of them.
     unseen = 3 / len(wild) * begun[:, None]

@@ -23,13 +23,9 @@ from burstflow.analysis.perturbation.interventions import (
     make_protocols,
     with_background,
 )
-from burstflow.analysis.perturbation.paired import (
-    ControlRun,
-    Counts,
-    run_controls,
-    single_gene_control,
-)
+from burstflow.analysis.perturbation.paired import ControlRun, run_controls
 from burstflow.analysis.perturbation.reference import EXTRAPOLATED_SHARE, Reference
+from burstflow.analysis.perturbation.sequencing import SequencedCells
 from burstflow.analysis.perturbation.shortlist import shortlist_pairs
 from burstflow.model.conditions import Kind
 from burstflow.model.system import System
@@ -80,15 +76,16 @@ def run_screen(
     plans = [Plan((single,)) for single in singles] + [Plan(pair) for pair in shortlist]
 
     control, wild = run_controls(system, Plan(), background, hours, request.n_cells, seed)
-    baseline = _read(measure, control, control.counts)
+    baseline = _read(measure, control, control.sequenced)
     paired = {single for pair in shortlist for single in pair}
     alone: dict[Intervention, Changes] = {}
     rows: list[Row] = []
     progress(_STAGE, 0, len(plans))
-    for plan, (counts,) in zip(plans, units(partial(_simulate, control), plans), strict=True):
-        row, changes = _effect_columns(plan, counts, control, baseline, measure, times)
+    for plan, arrays in zip(plans, units(partial(_simulate, control), plans), strict=True):
+        treated = SequencedCells(*arrays)
+        row, changes = _effect_columns(plan, treated, control, baseline, measure, times)
         clamped = plan.targeted(system) | background.targeted(system)
-        outside = reference.measured.share_outside(counts[-1:], wild[-1:], clamped)[0]
+        outside = reference.measured.share_outside(treated.counts[-1:], wild[-1:], clamped)[0]
         row |= {
             "extrapolated": outside > EXTRAPOLATED_SHARE,
             "unknown": bool(plan.genes & reference.unknown_genes),
@@ -113,26 +110,24 @@ def run_screen(
     return _ranked(table)
 
 
-def _simulate(control: ControlRun, plan: Plan) -> list[Counts]:
-    return [control.counts_under(make_protocols(control.system, plan)[1])]
+def _simulate(control: ControlRun, plan: Plan) -> list[np.ndarray]:
+    _, treated = control.run_under(make_protocols(control.system, plan)[1])
+    return [treated.expected, treated.counts]
 
 
-def _read(measure: EffectMeasure, control: ControlRun, counts: Counts) -> Changes:
-    """Genes are read at equal depth. Cell types need the depth that the classifier learnt."""
-    if measure.target is not None:
-        return measure.read(counts)
-    return measure.read(counts * scale_to_last_depth(control.system, control.population.hours))
+def _read(measure: EffectMeasure, control: ControlRun, cells: SequencedCells) -> Changes:
+    return measure.read(cells, scale_to_last_depth(control.system, control.population.hours))
 
 
 def _effect_columns(
     plan: Plan,
-    counts: Counts,
+    treated: SequencedCells,
     control: ControlRun,
     baseline: Changes,
     measure: EffectMeasure,
     times: np.ndarray,
 ) -> tuple[Row, Changes]:
-    targeted, by_time = plan.targeted(control.system), _read(measure, control, counts) - baseline
+    targeted, by_time = plan.targeted(control.system), _read(measure, control, treated) - baseline
     effects = measure.effect(measure.without(by_time, targeted))
     # Noise can take an estimate outside the range of a length, or of a change in share.
     effect = estimate_mean(effects[-1], control.population.member)
@@ -149,7 +144,7 @@ def _effect_columns(
         peak = np.abs(means := effects.mean(axis=1)).argmax()
         row |= {"peak_time": times[peak], "peak_effect": means[peak]}
     if measure.is_single:
-        alone = single_gene_control(control.counts[-1], counts[-1], targeted)
+        alone = control.sequenced[-1].with_genes_of(treated[-1], targeted)
         row["through_network"] = (changes + baseline[-1] - measure.read(alone)).mean()
     if measure.target is not None:
         row["label_accuracy"] = measure.classifier.accuracy

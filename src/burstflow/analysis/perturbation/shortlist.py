@@ -9,12 +9,12 @@ from itertools import combinations
 
 import jax
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
 from burstflow.analysis.network.weights import member_weights
 from burstflow.analysis.perturbation.effects import EffectMeasure, synergy
 from burstflow.analysis.perturbation.interventions import Intervention, Plan, make_protocols
-from burstflow.analysis.perturbation.paired import recount
+from burstflow.analysis.perturbation.sequencing import SequencedCells, sequence
 from burstflow.arrays import Array
 from burstflow.inference.calibration.grid import Grid, make_grid, steps_needed
 from burstflow.model.ensemble import Member, mean_member
@@ -31,8 +31,6 @@ _PLANS_PER_BATCH = 32
 _SHORTLISTED_PAIRS = 24
 # The number of pairs grows with the square of this. A larger network keeps its top regulators.
 _MOST_PAIRED_GENES = 60
-
-PlanCounts = Int[np.ndarray, "plans times cells genes"]
 
 
 def shortlist_pairs(
@@ -51,11 +49,11 @@ def shortlist_pairs(
         if singles[a].gene != singles[b].gene
     ]
     member = mean_member(system.ensemble)
-    wild, counts_under = approximate_runs(system, member, np.array([hour]), seed, CELLS)
+    wild, run_under = approximate_runs(system, member, np.array([hour]), seed, CELLS)
     baseline = measure.read(wild[:, 0])
 
     def changes(plans: list[Plan]) -> np.ndarray:
-        return measure.read(counts_under(plans)[:, 0]) - baseline
+        return measure.read(run_under(plans)[:, 0]) - baseline
 
     alone = np.concatenate(
         [changes(batch) for batch in in_batches([Plan((one,)) for one in singles])]
@@ -77,10 +75,11 @@ def shortlist_pairs(
 
 def approximate_runs(
     system: System, member: Member, hours: Float[np.ndarray, " times"], seed: int, n_cells: int
-) -> tuple[PlanCounts, Callable[[list[Plan]], PlanCounts]]:
-    """Give one member's control counts, and a function from a batch of plans to theirs.
+) -> tuple[SequencedCells, Callable[[list[Plan]], SequencedCells]]:
+    """Give one member's control cells, and a function from a batch of plans to theirs.
 
-    All runs share their random numbers, also between members.
+    Both have the axes plans, times, cells and genes. All runs share their random numbers, also
+    between members.
     """
     rng, borders = np.random.default_rng(seed), np.append(0, hours)
     population = simulate_population(system, system.protocol, borders[:1], n_cells, rng)
@@ -97,11 +96,8 @@ def approximate_runs(
         mrna = np.asarray(_recorded_mrna(member.parameters, start, grids, noise))
         return mrna[: len(plans)].swapaxes(2, 3) * unit
 
-    wild_mean = expected([Plan()])
-    wild = rng.poisson(wild_mean)
-    return wild, lambda plans: recount(
-        wild, wild_mean, expected(plans), np.random.default_rng(seed)
-    )
+    wild = sequence(expected([Plan()]), rng)
+    return wild, lambda plans: wild.recounted(expected(plans), np.random.default_rng(seed))
 
 
 def in_batches(items: list) -> list[list]:

@@ -11,6 +11,7 @@ from burstflow.analysis.cells.cell_types import CellTypeClassifier
 from burstflow.analysis.cells.depth import scale_to_last_depth
 from burstflow.analysis.perturbation.effects import EffectMeasure, Estimate, with_interval
 from burstflow.analysis.perturbation.interventions import Intervention, Plan
+from burstflow.analysis.perturbation.sequencing import SequencedCells
 from burstflow.analysis.perturbation.shortlist import CELLS, approximate_runs, in_batches
 from burstflow.model.ensemble import count_members
 from burstflow.model.parameters import select
@@ -87,18 +88,18 @@ def run_survey(
     scale = scale_to_last_depth(system, hours)
     n_cells = CELLS if n_genes <= _MANY_GENES else CELLS // 3
 
-    def features(counts: np.ndarray) -> np.ndarray:
-        parts = np.log1p(counts * scale), classifier.memberships(counts)
+    def features(cells: SequencedCells) -> np.ndarray:
+        parts = cells.mean_log_counts(scale), classifier.memberships(cells.counts)
         return np.concatenate(parts, axis=-1, dtype=np.float32)
 
     def run(index: int) -> list[np.ndarray]:
         member = select(system.ensemble, index)
-        wild, counts_under = approximate_runs(system, member, hours, seed, n_cells)
+        wild, run_under = approximate_runs(system, member, hours, seed, n_cells)
         kept, baseline, parts = np.arange(index, CELLS, n_members) % n_cells, features(wild), []
         for batch in in_batches(plans):
-            changes = features(counts := counts_under(batch)) - baseline
-            parts.append((changes.mean(axis=2), changes.var(axis=2), counts[:, -1, kept]))
-        of_wild = baseline[0].mean(axis=1), wild[0, -1, kept]
+            changes = features(cells := run_under(batch)) - baseline
+            parts.append((changes.mean(axis=2), changes.var(axis=2), cells.counts[:, -1, kept]))
+        of_wild = baseline[0].mean(axis=1), wild.counts[0, -1, kept]
         return [*map(np.concatenate, zip(*parts, strict=True)), *of_wild]
 
     runs = []

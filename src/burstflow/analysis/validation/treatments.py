@@ -190,9 +190,9 @@ def _simulated_effect(fold: TreatmentFold, system: System) -> Effect:
         )
         control = run_control(own, own.protocol, hours, _SIMULATED_CELLS, fold.seed)
         treatment = fold.training.design.treatments[fold.treatment]
-        treated, _ = control.run_under(treated_protocol(own.protocol, treatment))
-        change = control.mean_log_counts(treated) - control.mean_log_counts(control.population)
-        effect += shares[shares > 0] @ change.mean(axis=0)
+        _, treated = control.run_under(treated_protocol(own.protocol, treatment))
+        change = treated.mean_log_counts() - control.sequenced.mean_log_counts()
+        effect += shares[shares > 0] @ change.mean(axis=1)
     return effect
 
 
