@@ -10,6 +10,7 @@ import pandas as pd
 import burstflow as bf
 from benchmarks.scoring import show, verdict
 from benchmarks.yardstick import seconds
+from burstflow.arrays import random_key
 from burstflow.inference.calibration.grid import FEWEST_STEPS
 from burstflow.inference.calibration.moments import count_particles
 from burstflow.inference.pipeline import fit_course
@@ -69,7 +70,8 @@ def _candidate_burst(truth: bf.Model) -> tuple[float, float, float]:
     """As above, for one candidate burst in one cell of the exact simulator."""
     parameters, empty = select(truth.system.parameters, 0), np.zeros((_GENES, _CELLS), np.float32)
     inputs = parameters, CellState(empty, empty), truth.system.protocol.after(0), np.float32(_HOURS)
-    runs = _per_second(lambda: jax.block_until_ready(exact.advance(*inputs, jax.random.key(0))))
+    key = random_key([0, 0])
+    runs = _per_second(lambda: jax.block_until_ready(exact.advance(*inputs, key)))
     candidates = _CELLS * _HOURS * parameters.kinetics.peak_rate.sum()
     # Every gene moves by three series of four terms, and enters one logit. Two states are read and
     # written, and a row of weights is read.

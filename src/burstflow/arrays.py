@@ -1,6 +1,6 @@
 """The array type and the array helpers that the numerical layers share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 
 import jax
@@ -24,6 +24,11 @@ def single_precision[**Inputs, Result](
             return function(*args, **kwargs)
 
     return wrapped
+
+
+def random_key(words: Array | Sequence[Array | int]) -> jax.Array:
+    """Make a key of two 32-bit integers. Philox compiles seconds sooner than JAX's default."""
+    return jax.random.wrap_key_data(jax.numpy.asarray(words, np.uint32), impl="philox4x32")
 
 
 def nearest_index(wanted: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Float, Int, UInt32
 
-from burstflow.arrays import Array
+from burstflow.arrays import Array, random_key
 from burstflow.model import exact, flow
 from burstflow.model.conditions import Condition, Protocol
 from burstflow.model.ensemble import count_members, hidden_factors
@@ -155,8 +155,7 @@ def _advance(
     advance = {"exact": exact.advance, "ode": flow.advance_mean}[method]
 
     def one(parameters: Parameters, cells: CellState, key: jax.Array) -> tuple[CellState, Array]:
-        key = jax.random.wrap_key_data(key, impl="threefry2x32")
-        cells, key = advance(parameters, cells, condition, duration, key)
+        cells, key = advance(parameters, cells, condition, duration, random_key(key))
         return cells, jax.random.key_data(key)
 
     return over_batch(one, parameters, cells, keys)

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-import jax
 import numpy as np
 from jaxtyping import Float
 
 from burstflow.analysis.perturbation.interventions import Plan, make_protocols
+from burstflow.arrays import random_key
 from burstflow.data.design import treated_protocol
 from burstflow.data.groups import each_group
 from burstflow.inference.record import Fit
@@ -55,8 +55,9 @@ def _mean_log_level(
 ) -> Float[np.ndarray, "genes cells"]:
     """Average over the members the log1p of the expected count at depth 1."""
     start, levels = CellState(protein, condition.protein(protein)), []
+    unused_key = random_key([0, 0])
     for index in range(count_members(ensemble)):
         parameters = select(ensemble.parameters, index)
-        end, _ = advance_mean(parameters, start, condition, np.float32(duration), jax.random.key(0))
+        end, _ = advance_mean(parameters, start, condition, np.float32(duration), unused_key)
         levels.append(np.log1p(np.asarray(end.mrna) * parameters.kinetics.peak_count[:, None]))
     return np.asarray(np.mean(levels, axis=0))

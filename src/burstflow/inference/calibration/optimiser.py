@@ -10,7 +10,7 @@ import optax
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Bool, Float, Int
 
-from burstflow.arrays import Array
+from burstflow.arrays import Array, random_key
 from burstflow.compiling import jit_long_run
 from burstflow.inference.calibration.adjoint import Tape
 from burstflow.inference.calibration.coexpression import dense_weights, sign_costs
@@ -134,7 +134,7 @@ def _optimise_one(run: Run, problem: Problem, schedule: Schedule) -> Optimum:
         group = (jnp.cumsum(chances)[:-1] <= ((index + 0.5) * _GOLDEN_RATIO) % 1).sum()
         ramp = schedule.first_control_weight ** jnp.maximum(1 - elapsed / TUNING.control_ramp, 0)
         turn = Turn(*select((problem.groups, training, chances, state.pools), group), steady * ramp)
-        key = jax.random.wrap_key_data(jnp.array([run.seed, index], np.uint32), impl="threefry2x32")
+        key = random_key([run.seed, index])
         gradient, (moments, tape) = jax.grad(loss, has_aux=True)(
             free, problem, turn, state.tape, key
         )

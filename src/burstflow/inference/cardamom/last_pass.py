@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
-from burstflow.arrays import Array
+from burstflow.arrays import Array, random_key
 from burstflow.data.groups import CellGroup
 from burstflow.inference.cardamom.cost import (
     FIRST_SWITCH,
@@ -145,7 +145,7 @@ def _cross(
     # A first coupling, with every switch at one moment, only serves to time the switches.
     departure, rough = couple(jnp.full_like(protein, rough_switch))
     drawn = draw_targets(
-        rough.coupling, jax.random.uniform(jax.random.key(seed), sources.mass.shape)
+        rough.coupling, jax.random.uniform(random_key([0, seed]), sources.mass.shape)
     )
     arrival = select(candidates, (slice(None), drawn))
     departure, transport = couple(switch_times(parameters, departure, arrival, gap))

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Bool, Float, PRNGKeyArray
 
-from burstflow.arrays import Array
+from burstflow.arrays import Array, random_key
 from burstflow.inference.cardamom.cost import FIRST_SWITCH
 from burstflow.inference.cardamom.regression import (
     Observations,
@@ -127,7 +127,7 @@ def _penalty(network: Network, priors: EdgePrior, sample_cost: Array, weight: fl
 
 @partial(jax.jit, static_argnames="n_samples")
 def _start(padded: PaddedCells, mixture: Mixture, n_samples: int, seed: int) -> _State:
-    key, start_key = jax.random.split(jax.random.key(seed))
+    key, start_key = jax.random.split(random_key([0, seed]))
     tie_break, uniform = jax.random.uniform(start_key, (2, *padded.counts.shape))
     used = used_layers(mixture.levels)
     n_sources = padded.conditions.stimulus.shape[1] + padded.n_genes
