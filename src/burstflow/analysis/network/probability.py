@@ -3,13 +3,14 @@
 The members of an ensemble share their starts and their priors, so the share of them that have an
 edge is no probability. A logistic regression turns the ensemble's evidence into one:
 
-    logit q = -3.35 + 1.54 log(score + 0.1) + 3.72 score / (best + 0.5)
+    logit q = -1.89 + 2.08 log(score + 0.1) + 0.84 score / (best + 0.5)
     p = q + (1 - q) 0.25 / max(genes, 16)
 
 Here `best` is the highest score of another gene's or a stimulus's edge to the same target. The last
 term stands for the edges that leave no trace in the data, which would otherwise flatten the curve.
-The coefficients were fitted on 32 simulated networks of 5 to 50 genes: signed networks, modules,
-and replicates 2 and 3 of the paper's networks.
+The coefficients maximise the likelihood on 33 simulated courses of 8 to 30 genes. Two are of the
+paper's networks. The rest are of signed networks, half with low counts, uneven depth or Hill
+functions.
 """
 
 import numpy as np
@@ -32,6 +33,6 @@ def edge_probabilities(
     unsettled = doubted | (stability < SETTLED_STABILITY)
     best = np.where(self_edges(*score.shape), 0, score).max(axis=0)
     lead = score / (np.maximum(best, score) + 0.5)
-    seen = expit(-3.35 + 1.54 * np.log(score + 0.1) + 3.72 * lead)
+    seen = expit(-1.89 + 2.08 * np.log(score + 0.1) + 0.84 * lead)
     probability = seen + (1 - seen) * 0.25 / max(score.shape[1], 16)
     return np.asarray(np.minimum(probability, np.where(unsettled, 0.5, 1)))
