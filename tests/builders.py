@@ -5,11 +5,20 @@ from dataclasses import replace
 import jax
 import numpy as np
 
+import burstflow as bf
 from burstflow.data.cells import CellTable
 from burstflow.data.groups import CellGroup, GroupedCells
 from burstflow.inference.padded import sample_padded
+from burstflow.inference.pipeline import fit_course
+from burstflow.inference.settings import SMALL_ENSEMBLE, Settings
+from burstflow.io.reading import read_course
 from burstflow.model.conditions import Protocol, perturbed, unperturbed
 from burstflow.model.parameters import select
+
+
+def small_fit(data, **options):
+    """A calibrated fit with two members, for checks that do not depend on the ensemble's size."""
+    return bf.FittedModel(*fit_course(read_course(data, options), Settings(0, SMALL_ENSEMBLE)))
 
 
 def parameters_of(model):

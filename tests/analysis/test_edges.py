@@ -5,6 +5,7 @@ import numpy as np
 import burstflow as bf
 from burstflow.analysis.network.probability import edge_probabilities
 from burstflow.analysis.network.regulators import varying_genes
+from tests.builders import small_fit
 
 
 def test_the_confident_edges_of_a_clear_network_are_its_true_ones(fitted, course):
@@ -53,7 +54,7 @@ def test_one_huge_count_does_not_hide_that_a_regulator_varies(fitted):
 
 def test_a_regulator_that_never_varies_is_unknown(course):
     course.X[:, 1], course.X[:, 3] = 0, np.random.default_rng(0).poisson(8, course.n_obs)
-    model = bf.fit(course)
+    model = small_fit(course)
     edges = model.edges()
     assert set(edges.loc[edges["unknown"], "source"]) == {"g2", "g4"}
     assert not edges.loc[edges["unknown"], "confident"].any()
@@ -76,4 +77,4 @@ def test_unstated_depth_does_not_make_a_constant_gene_vary(course):
     means[:, 1] = 20
     course.X = rng.poisson(means * rng.lognormal(0, 0.4, (course.n_obs, 1)))
     del course.obs["depth"]
-    assert set(bf.fit(course).edges().query("unknown")["source"]) == {"g2"}
+    assert set(small_fit(course).edges().query("unknown")["source"]) == {"g2"}

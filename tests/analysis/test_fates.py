@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import burstflow as bf
+from tests.builders import small_fit
 
 
 def test_fates_are_the_types_of_the_descendants(fitted, course):
@@ -44,7 +45,7 @@ def test_without_cell_types_the_fates_are_clusters_that_the_cells_carry(course):
 def test_predicted_descendants_are_nearer_the_true_ones_than_chance(truth):
     data = bf.datasets.time_course(truth, lineages=True)
     ratios = []
-    for (_, later), coupling in bf.fit(data).couplings().items():
+    for (_, later), coupling in small_fit(data).couplings().items():
         protein = data[data.obs["time"] == later].layers["protein"]
         distance = cdist(protein, protein)
         ratios.append(coupling.multiply(distance).sum(axis=1).mean() / distance.mean())

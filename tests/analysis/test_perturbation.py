@@ -93,15 +93,16 @@ def test_chi_squared_is_scipys_on_100_cells_for_each_type():
     assert chi_squared(*shares) == pytest.approx(stats.chi2_contingency(300 * shares).statistic)
 
 
-def test_a_fitted_knock_out_is_like_the_true_one(fitted, truth):
+def test_a_fitted_knock_out_is_like_the_true_one(fitted, truth, course):
     found, true = (
         model.perturb(ko="g3", times=[96]).genes.set_index("gene") for model in (fitted, truth)
     )
     assert np.corrcoef(found["change"], true["change"])[0, 1] > 0.97
     assert true["change"].between(found["lower"], found["upper"])[["g1", "g4"]].all()
-    # The silenced gene's interval ends at its simulated level, so that level is what to check.
+    # The silenced gene loses its whole level, which a fit can know only from the sampled cells.
+    level = np.log1p(course[course.obs["time"] == 96, "g3"].X).mean()
     assert found.loc["g3", "lower"] == pytest.approx(-found.loc["g3", "wild_type"])
-    assert found.loc["g3", "change"] == pytest.approx(true.loc["g3", "change"], rel=0.02)
+    assert found.loc["g3", "change"] == pytest.approx(-level, rel=0.02)
     assert found.loc["g4", "upper"] < 0 < found.loc["g1", "lower"]
     assert found["targeted"].tolist() == [False, False, True, False]
 

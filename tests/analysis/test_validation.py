@@ -76,7 +76,7 @@ def test_shuffled_times_are_bad_whatever_the_model_and_the_exit_code_is_still_0(
 
 def test_treatments_are_replayed_and_a_sample_may_be_held_out_whole(known_models, truth):
     def part(times, sample, ko, seed):
-        cells = truth.simulate(times, 200, ko=ko, rng=seed)
+        cells = truth.simulate(times, 600, ko=ko, rng=seed)
         cells.obs = cells.obs[["time"]].assign(sample=sample, ko="".join(ko) or "control")
         return cells
 

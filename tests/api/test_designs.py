@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import burstflow as bf
+from tests.builders import small_fit
 from tests.io.test_model_file import assert_same
 
 TIMES = [0, 12, 24, 48, 72]
@@ -170,7 +171,7 @@ def test_it_comes_back_whole_from_its_file(model, tmp_path):
 def test_without_a_stimulus_and_with_a_sample_that_is_only_a_start(course):
     rank = course.obs.groupby("time").cumcount()
     course.obs["sample"] = np.where(course.obs["time"] == 0, "start", np.where(rank < 50, "A", "B"))
-    model = bf.fit(course, stimulus="none")
+    model = small_fit(course, stimulus="none")
     assert set(model.edges()["source"]) == set(model.genes)
     assert np.isfinite(model.to_adata().layers["velocity"]).all()
     assert np.isfinite(model.quality().distances.to_numpy()).all()

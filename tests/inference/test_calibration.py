@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import burstflow as bf
+from burstflow.arrays import random_key
 from burstflow.data.groups import hold_out
 from burstflow.inference.calibration import ensemble
 from burstflow.inference.calibration.effective_cells import most_effective_cells
@@ -29,7 +30,7 @@ from burstflow.model import exact
 from burstflow.model.parameters import select
 from burstflow.model.regulation import activity
 from burstflow.model.stepped import Noise, Particles, draw_places, noise_pool, run_steps
-from tests.builders import alone, group_of, padded_cells
+from tests.builders import alone, group_of, padded_cells, small_fit
 
 ENDS = ["source", "target"]
 # Three genes, and a second feature of the first.
@@ -172,7 +173,7 @@ def test_the_stepped_simulator_agrees_with_the_exact_one_at_the_fitted_parameter
     member, rng = select(system.ensemble, 0), np.random.default_rng(0)
     parameters, hours = member.parameters, system.clock.measured_hours
     start = select(member.start, (slice(None), rng.integers(512, size=n_cells)))
-    cells, key, exact_mrna = start, jax.random.key(0), []
+    cells, key, exact_mrna = start, random_key([0, 0]), []
     for end, duration in zip(hours[1:], np.diff(hours), strict=True):
         cells, key = exact.advance(parameters, cells, system.protocol.until(end), duration, key)
         exact_mrna.append(cells.mrna)
@@ -214,7 +215,7 @@ def test_the_same_seed_gives_the_same_ensemble_in_any_order(fitted, course):
 
 def test_rates_that_are_all_too_slow_are_put_right(course):
     course.var[["d0", "d1"]] /= 4
-    np.testing.assert_allclose(bf.fit(course).kinetics()["d1"], 0.04, rtol=0.5)
+    np.testing.assert_allclose(small_fit(course).kinetics()["d1"], 0.04, rtol=0.5)
 
 
 def test_right_rates_are_kept(fitted):
@@ -277,7 +278,7 @@ def test_unstated_depth_is_found_and_makes_no_edges(course):
 
 def test_a_gene_that_the_model_cannot_follow_is_named(course):
     course.X[:, 1] = np.random.default_rng(0).poisson(np.repeat(np.tile([2, 60], 5), 100))
-    model = bf.fit(course)
+    model = small_fit(course)
     assert model.quality().failed_genes[0] == "g2"
     assert "genes): g2" in model.summary()
 
@@ -304,4 +305,4 @@ def test_a_diverged_start_is_dropped_and_counted(monkeypatch, course):
 def test_if_all_diverge_there_is_no_network(monkeypatch, course):
     poison_runs(monkeypatch, lambda penalty: True)
     with pytest.raises(bf.FitError, match="diverged"):
-        bf.fit(course)
+        small_fit(course)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from burstflow.inference.calibration.relatives import lagged_covariance, observe
 from burstflow.inference.transport.blocks import Links, joined_links
 from burstflow.inference.transport.clones import keep_to_clones
 from burstflow.io.results import read_validation
-from tests.builders import alone, group_of
+from tests.builders import alone, group_of, small_fit
 
 FEATURES = choose_features(np.array([20, 20]), np.array([[0, 0], [1, 1]]))
 
@@ -123,9 +124,9 @@ def barcoded(truth):
     return data
 
 
-@pytest.mark.parametrize("calibrate", [True, False])
-def test_a_fit_keeps_to_clones_and_saves_them(barcoded, calibrate, tmp_path):
-    bf.fit(barcoded, calibrate=calibrate).save(tmp_path / "model.h5ad")
+@pytest.mark.parametrize("fit", [small_fit, partial(bf.fit, calibrate=False)], ids=["on", "off"])
+def test_a_fit_keeps_to_clones_and_saves_them_with_calibration(barcoded, fit, tmp_path):
+    fit(barcoded).save(tmp_path / "model.h5ad")
     model = bf.load(tmp_path / "model.h5ad")
     own_line = np.array([coupling.diagonal() for coupling in model.couplings().values()])
     assert own_line[:, ::2].mean() > 0.85

@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
-import burstflow as bf
 from burstflow.analysis.network.regulators import SMALLEST_WEIGHT
 from burstflow.data.groups import GroupedCells
 from burstflow.inference.calibration.coexpression import (
@@ -14,7 +13,7 @@ from burstflow.inference.calibration.coexpression import (
     sign_costs,
 )
 from burstflow.inference.tuning import TUNING
-from tests.builders import alone, group_of, knocked_out
+from tests.builders import alone, group_of, knocked_out, small_fit
 
 EVERY_GENE = np.ones(4, bool)
 OFF_DIAGONAL = ~np.eye(4, dtype=bool)
@@ -81,7 +80,7 @@ def test_dense_weights_are_weak_and_come_only_from_regulators(factors, choice):
 
 
 def test_only_listed_regulators_get_targets(course):
-    weights = bf.fit(course, regulators=["g1", "g2"]).edges().groupby("source")["weight"]
+    weights = small_fit(course, regulators=["g1", "g2"]).edges().groupby("source")["weight"]
     largest = weights.agg(lambda weight: weight.abs().max())
     assert (largest[["g3", "g4"]] == 0).all()
     assert (largest[["stimulus", "g1"]] > 2).all()
