@@ -124,8 +124,8 @@ def barcoded(truth):
     return data
 
 
-@pytest.mark.parametrize("fit", [small_fit, partial(bf.fit, calibrate=False)], ids=["on", "off"])
-def test_a_fit_keeps_to_clones_and_saves_them_with_calibration(barcoded, fit, tmp_path):
+@pytest.mark.parametrize("fit", [small_fit, partial(bf.fit, calibrate=False)])
+def test_a_fit_keeps_to_clones_and_saves_them(barcoded, fit, tmp_path):
     fit(barcoded).save(tmp_path / "model.h5ad")
     model = bf.load(tmp_path / "model.h5ad")
     own_line = np.array([coupling.diagonal() for coupling in model.couplings().values()])

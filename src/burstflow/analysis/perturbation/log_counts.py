@@ -23,7 +23,8 @@ def mean_log_count(mean: Array, dispersion: Array) -> Array:
 
 def mean_log_poisson(mean: np.ndarray) -> np.ndarray:
     """`E log(1 + X)` for Poisson counts, which are the limit of no dispersion."""
-    return np.asarray(np.interp(np.log(mean + 1e-12), _LOG_GRID, _table()[:, 0], left=0))
+    log_mean = np.log(np.maximum(mean, 1e-12))
+    return np.asarray(np.interp(log_mean, _LOG_GRID, _table()[:, 0], left=0))
 
 
 @cache

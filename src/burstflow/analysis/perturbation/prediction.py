@@ -196,9 +196,8 @@ def predict_perturbation(
 def _peak(control: ControlRun, treated: SequencedCells, targeted: np.ndarray) -> int:
     """Find the time of the largest shift in the other genes. A tie goes to the latest."""
     scale = scale_to_last_depth(control.system, control.population.hours)
-    changes = (treated.mean_log_counts(scale) - control.sequenced.mean_log_counts(scale)).mean(
-        axis=1
-    )
+    wild, perturbed = (cells.mean_log_counts(scale) for cells in (control.sequenced, treated))
+    changes = (perturbed - wild).mean(axis=1)
     return int(np.argsort(np.linalg.norm(changes * ~targeted, axis=1), kind="stable")[-1])
 
 
