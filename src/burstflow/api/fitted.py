@@ -135,7 +135,7 @@ class FittedModel(Model):
         check_request(self.system, None, n_cells)
         with reporting(progress) as report:
             return replay_experiment(
-                self.system, self.fit.course, n_cells, generator_from(rng), report
+                self.system, self.fit.course, n_cells, generator_from(rng), report, "exact"
             )
 
     def summary(self, *, progress: bool | Progress = True) -> str:

@@ -118,7 +118,8 @@ class Model:
             n_cells: The number of cells. They are followed through time: see `obs["lineage"]`.
             sample: The sample whose starting cells, stimuli and batch effects are used. The default
                 is the first.
-            method: `"exact"` for the stochastic model, or `"ode"` for its deterministic limit.
+            method: `"exact"` for the stochastic model; `"stepped"` for a close and much faster
+                approximation, which predictions use; or `"ode"` for the deterministic limit.
             hidden: Also return the true `mrna`, `activity` and `mode` of every gene, as layers.
             **perturbation: Any of `ko`, `protein_ko` and `oe` (genes); `kd` (the share of each
                 gene that remains); `start` and `end` for all of those; `interventions`, each with
@@ -292,7 +293,9 @@ class Model:
     @cached_property
     def reference(self) -> Reference:
         """With no real cells, the model's own wild type stands in for them."""
-        course = read_course(self.simulate(n_cells=200, progress=False), ReadOptions())
+        course = read_course(
+            self.simulate(n_cells=200, method="stepped", progress=False), ReadOptions()
+        )
         return make_reference(self.system, course, course.cells.depth, seed=0)
 
     def _overview(self) -> Overview:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Literal
 
 import jax
@@ -9,7 +10,7 @@ import numpy as np
 from jaxtyping import Float, Int, UInt32
 
 from burstflow.arrays import Array, random_key
-from burstflow.model import exact, flow
+from burstflow.model import exact, flow, leaping
 from burstflow.model.conditions import Condition, Protocol
 from burstflow.model.ensemble import count_members, hidden_factors
 from burstflow.model.growth import Growth, survivors
@@ -24,7 +25,7 @@ from burstflow.parallel import (
 )
 from burstflow.progress import Progress, silent
 
-Method = Literal["exact", "ode"]
+Method = Literal["exact", "stepped", "ode"]
 
 # Batches have only these widths, so that few programs are compiled. Wider ones overflow the
 # processor's cache.
@@ -49,6 +50,17 @@ class Population:
     """Each cell's hidden factors, which scale its counts and have no part in its dynamics."""
 
 
+@dataclass(frozen=True)
+class _Stretch:
+    """A span of time that one call of compiled code simulates."""
+
+    condition: Condition
+    duration: Float[Array, ""]
+    is_selective: bool
+    """Whether growth resamples the cells at its end."""
+    is_recorded: bool
+
+
 def simulate_population(
     system: System,
     protocol: Protocol,
@@ -68,19 +80,27 @@ def simulate_population(
     n_starts = ensemble.start.mrna.shape[-1]
     origin = rng.integers(n_starts, size=n_cells)
     groups = [np.flatnonzero(member == index) for index in np.unique(member)]
-    width = _cells_per_batch(max(map(len, groups)), ensemble.parameters.growth is not None)
+    with_growth = ensemble.parameters.growth is not None
+    width = _cells_per_batch(max(map(len, groups)), with_growth)
+    stretches = _stretches(protocol, -system.burn_in, hours, with_growth)
     batches = [group[at : at + width] for group in groups for at in range(0, len(group), width)]
 
     def run(tasks: list[tuple[np.ndarray, int]]) -> CellState:
-        own_members, starts = select(ensemble, member[[batch[0] for batch, _ in tasks]]), []
-        for index, (batch, seed) in enumerate(tasks):
-            padding = np.random.default_rng(seed).integers(n_starts, size=width - len(batch))
-            chosen = np.concatenate([origin[batch], padding])
-            starts.append(select(select(own_members.start, index), (slice(None), chosen)))
-        seeds = [seed for _, seed in tasks]
-        return _follow(
-            own_members.parameters, stack(starts), protocol, -system.burn_in, hours, seeds, method
+        members, seeds = member[[batch[0] for batch, _ in tasks]], [seed for _, seed in tasks]
+        chosen = [
+            np.append(
+                origin[batch],
+                np.random.default_rng(seed).integers(n_starts, size=width - len(batch)),
+            )
+            for batch, seed in tasks
+        ]
+        index = (
+            members[:, None, None],
+            np.arange(len(system.genes))[:, None],
+            np.array(chosen)[:, None],
         )
+        parameters, start = select(ensemble.parameters, members), select(ensemble.start, index)
+        return _follow(parameters, start, stretches, seeds, method)
 
     tasks = list(zip(batches, rng.integers(2**31, size=len(batches)).tolist(), strict=True))
     together = filled_batches(tasks, batch_width(_GPU_BATCHES))
@@ -90,6 +110,9 @@ def simulate_population(
             mrna[..., batch] = states.mrna[:, index, :, : len(batch)]
             protein[..., batch] = states.protein[:, index, :, : len(batch)]
         progress("Simulating cells", done, len(together))
+    for time, hour in enumerate(hours):
+        # A clamp that begins at this moment already applies to the recorded protein.
+        protein[time] = protocol.after(hour).protein(protein[time])
     scores = rng.standard_normal((ensemble.loadings.shape[1], n_cells), np.float32)
     return Population(hours, CellState(mrna, protein), member, scores)
 
@@ -105,40 +128,56 @@ def _cells_per_batch(cells_per_member: int, with_growth: bool) -> int:
     )
 
 
+def _stretches(
+    protocol: Protocol, start: float, hours: Float[np.ndarray, " times"], with_growth: bool
+) -> list[_Stretch]:
+    """Cut the time from `start` at each change of the condition and at the increasing `hours`."""
+    changes = protocol.changes[(protocol.changes > start) & (protocol.changes < hours[-1])]
+    longest = _SELECTION_HOURS if with_growth else _LONGEST_STRETCH_HOURS
+    stops = np.unique([*hours, *changes, *np.arange(0, hours[-1], longest)])
+    return [
+        _Stretch(
+            *jax.device_put((protocol.until(stop), np.float32(stop - begin))),
+            is_selective=with_growth and 0 <= begin < stop,
+            is_recorded=stop in hours,
+        )
+        for begin, stop in pairwise([start, *stops])
+    ]
+
+
 def _follow(
     parameters: Parameters,
     cells: CellState,
-    protocol: Protocol,
-    start: float,
-    hours: Float[np.ndarray, " times"],
+    stretches: list[_Stretch],
     seeds: list[int],
     method: Method,
 ) -> CellState:
-    """Simulate stacked batches from `start`, and give their states at the increasing `hours`."""
-    keys = np.array([[0, seed] for seed in seeds], np.uint32)
-    rngs, on_device = list(map(np.random.default_rng, seeds)), jax.device_put(parameters)
-    changes = protocol.changes[(protocol.changes > start) & (protocol.changes < hours[-1])]
-    stops, growth = np.union1d(hours, changes), parameters.growth
-    stretch = _LONGEST_STRETCH_HOURS if growth is None else _SELECTION_HOURS
-    recorded = []
-    for stop in np.union1d(stops, np.arange(0, hours[-1], stretch)):
+    """Simulate stacked batches, and give their states at the ends of the recorded stretches."""
+    keys, rngs = (
+        np.array([[0, seed] for seed in seeds], np.uint32),
+        list(map(np.random.default_rng, seeds)),
+    )
+    on_device, recorded = jax.device_put(parameters), []
+    for stretch in stretches:
         stop_if_abandoned()
-        if stop > start:
-            before, duration = cells.mrna, np.float32(stop - start)
-            moved = _advance(on_device, cells, keys, protocol.until(stop), duration, method)
-            cells, keys = jax.device_get(moved)
-            if growth is not None and start >= 0:
-                mrna = np.stack([before, cells.mrna], axis=1)
-                cells = stack(
-                    [
-                        _selected(*select((cells, growth, mrna), index), duration, rng)
-                        for index, rng in enumerate(rngs)
-                    ]
-                )
-        start = stop
-        if stop in hours:
-            # A clamp that begins at this moment already applies to the recorded protein.
-            recorded.append(CellState(cells.mrna, protocol.after(stop).protein(cells.protein)))
+        before, duration = cells.mrna, stretch.duration
+        if float(duration) > 0:
+            cells, keys = _advance(on_device, cells, keys, stretch.condition, duration, method)
+            jax.block_until_ready(keys)
+        if stretch.is_selective:
+            inputs = (
+                jax.device_get(cells),
+                parameters.growth,
+                np.stack([before, cells.mrna], axis=1),
+            )
+            cells = stack(
+                [
+                    _selected(*select(inputs, index), np.float32(duration), rng)
+                    for index, rng in enumerate(rngs)
+                ]
+            )
+        if stretch.is_recorded:
+            recorded.append(cells)
     return stack(recorded)
 
 
@@ -152,7 +191,7 @@ def _advance(
     method: Method,
 ) -> tuple[CellState, Array]:
     """Advance stacked batches. Their keys are plain integers, which need no program to make."""
-    advance = {"exact": exact.advance, "ode": flow.advance_mean}[method]
+    advance = {"exact": exact.advance, "stepped": leaping.advance, "ode": flow.advance_mean}[method]
 
     def one(parameters: Parameters, cells: CellState, key: jax.Array) -> tuple[CellState, Array]:
         cells, key = advance(parameters, cells, condition, duration, random_key(key))

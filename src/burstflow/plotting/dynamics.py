@@ -104,7 +104,9 @@ def proteins(model: Model, genes: Genes | None = None, *, ax: Axes | None = None
 def _proteins(model: Model) -> list[np.ndarray]:
     """Give a matrix of cells by genes for each time."""
     if not isinstance(model, FittedModel):
-        return np.split(np.asarray(model.simulate().layers["protein"]), len(model.times))
+        return np.split(
+            np.asarray(model.simulate(method="stepped").layers["protein"]), len(model.times)
+        )
     course = model.fit.course
     chosen = some_of_each(course.time_index, MOST_CELLS_PER_TIME, np.random.default_rng(0))
     protein = model.fit.hidden.protein[np.ix_(course.gene_order, chosen)].T

@@ -135,6 +135,7 @@ def replay_experiment(
     n_cells: int,
     rng: np.random.Generator,
     progress: Progress = silent,
+    method: Method = "stepped",
 ) -> ad.AnnData:
     """Simulate `n_cells` at each of the course's times, in its mix of samples and treatments.
 
@@ -157,7 +158,7 @@ def replay_experiment(
         own = replace(system, samples=(known.get(course.group_name(sample, treatment), nearest),))
         protocol = treated_protocol(own.protocol, design.treatments[treatment])
         part = simulate_experiment(
-            own, protocol, times[counts > 0], most, rng, progress=progress, first_member=followed
+            own, protocol, times[counts > 0], most, rng, False, progress, method, followed
         )
         kept = part.obs["lineage"].to_numpy() < np.repeat(counts[counts > 0], most)
         part.obs = pd.DataFrame(part.obs).assign(

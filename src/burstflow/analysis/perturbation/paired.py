@@ -29,10 +29,10 @@ class ControlRun:
     def run_under(
         self, protocol: Protocol, progress: Progress = silent
     ) -> tuple[Population, SequencedCells]:
-        """Run the same cells, with the same candidate bursts and depths, under this protocol."""
+        """Run the same cells, with the same noise and depths, under this protocol."""
         rng, hours = np.random.default_rng(self.seed), self.population.hours
         population = simulate_population(
-            self.system, protocol, hours, self.depth.shape[1], rng, progress
+            self.system, protocol, hours, self.depth.shape[1], rng, progress, "stepped"
         )
         expected = expected_counts(self.system, population, self.depth).swapaxes(1, 2)
         return population, self.sequenced.recounted(expected, rng)
@@ -47,7 +47,7 @@ def run_control(
     progress: Progress = silent,
 ) -> ControlRun:
     rng = np.random.default_rng(seed)
-    population = simulate_population(system, protocol, hours, n_cells, rng, progress)
+    population = simulate_population(system, protocol, hours, n_cells, rng, progress, "stepped")
     depth = draw_depths(system, population, rng)
     expected = expected_counts(system, population, depth).swapaxes(1, 2)
     return ControlRun(system, seed, population, depth, sequence(expected, rng))

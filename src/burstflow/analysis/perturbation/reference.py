@@ -60,9 +60,10 @@ def measured_cells(course: TimeCourse, rng: np.random.Generator) -> MeasuredCell
 
 
 def _squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.asarray(
-        (first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1) - 2 * first @ second.T
-    )
+    """Give `|a|^2 + |b|^2 - 2 a'b` as one product, since sums of large arrays would take longer."""
+    norms = [(cells**2).sum(axis=1, keepdims=True) for cells in (first, second)]
+    left = np.hstack([-2 * first, norms[0], np.ones_like(norms[0])])
+    return np.asarray(left @ np.hstack([second, np.ones_like(norms[1]), norms[1]]).T)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from burstflow.analysis.perturbation.interventions import (
 )
 from burstflow.analysis.perturbation.paired import ControlRun, run_controls
 from burstflow.analysis.perturbation.reference import EXTRAPOLATED_SHARE, Reference
-from burstflow.analysis.perturbation.sequencing import SequencedCells
+from burstflow.analysis.perturbation.sequencing import SequencedCells, with_counts
 from burstflow.analysis.perturbation.shortlist import shortlist_pairs
 from burstflow.model.conditions import Kind
 from burstflow.model.system import System
@@ -76,14 +76,16 @@ def run_screen(
     plans = [Plan((single,)) for single in singles] + [Plan(pair) for pair in shortlist]
 
     control, wild = run_controls(system, Plan(), background, hours, request.n_cells, seed)
-    baseline = _read(measure, control, control.sequenced)
+    depth_scale = scale_to_last_depth(system, hours)
+    baseline = measure.read(control.sequenced, depth_scale)
     paired = {single for pair in shortlist for single in pair}
     alone: dict[Intervention, Changes] = {}
     rows: list[Row] = []
     progress(_STAGE, 0, len(plans))
     for plan, arrays in zip(plans, units(partial(_simulate, control), plans), strict=True):
-        treated = SequencedCells(*arrays)
-        row, changes = _effect_columns(plan, treated, control, baseline, measure, times)
+        treated = with_counts(*arrays)
+        by_time = measure.read(treated, depth_scale) - baseline
+        row = _effect_columns(plan, treated, control, baseline, by_time, measure, times)
         clamped = plan.targeted(system) | background.targeted(system)
         outside = reference.measured.share_outside(treated.counts[-1:], wild[-1:], clamped)[0]
         row |= {
@@ -93,9 +95,11 @@ def run_screen(
         }
         first, *others = plan.interventions
         if others:
-            row |= _pair_columns(plan, (changes, alone[first], alone[others[0]]), control, measure)
+            row |= _pair_columns(
+                plan, (by_time[-1], alone[first], alone[others[0]]), control, measure
+            )
         elif first in paired:
-            alone[first] = changes
+            alone[first] = by_time[-1]
         if row["non_regulator"]:
             row |= _widest_bounds(row, *measure.possible(baseline[-1], reference.highest_log_count))
         rows.append(row)
@@ -115,23 +119,20 @@ def _simulate(control: ControlRun, plan: Plan) -> list[np.ndarray]:
     return [treated.expected, treated.counts]
 
 
-def _read(measure: EffectMeasure, control: ControlRun, cells: SequencedCells) -> Changes:
-    return measure.read(cells, scale_to_last_depth(control.system, control.population.hours))
-
-
 def _effect_columns(
     plan: Plan,
     treated: SequencedCells,
     control: ControlRun,
     baseline: Changes,
+    by_time: Changes,
     measure: EffectMeasure,
     times: np.ndarray,
-) -> tuple[Row, Changes]:
-    targeted, by_time = plan.targeted(control.system), _read(measure, control, treated) - baseline
+) -> Row:
+    targeted = plan.targeted(control.system)
     effects = measure.effect(measure.without(by_time, targeted))
     # Noise can take an estimate outside the range of a length, or of a change in share.
     effect = estimate_mean(effects[-1], control.population.member)
-    effect, changes = effect.within(*measure.possible(baseline[-1], np.inf)), by_time[-1]
+    effect = effect.within(*measure.possible(baseline[-1], np.inf))
     row: Row = {
         "condition": str(plan),
         "gene": plan.interventions[0].gene,
@@ -145,10 +146,10 @@ def _effect_columns(
         row |= {"peak_time": times[peak], "peak_effect": means[peak]}
     if measure.is_single:
         alone = control.sequenced[-1].with_genes_of(treated[-1], targeted)
-        row["through_network"] = (changes + baseline[-1] - measure.read(alone)).mean()
+        row["through_network"] = (by_time[-1] + baseline[-1] - measure.read(alone)).mean()
     if measure.target is not None:
         row["label_accuracy"] = measure.classifier.accuracy
-    return row, changes
+    return row
 
 
 def _pair_columns(

@@ -82,7 +82,9 @@ def approximate_runs(
     between members.
     """
     rng, borders = np.random.default_rng(seed), np.append(0, hours)
-    population = simulate_population(system, system.protocol, borders[:1], n_cells, rng)
+    population = simulate_population(
+        system, system.protocol, borders[:1], n_cells, rng, method="stepped"
+    )
     depth = draw_depths(system, replace(population, hours=hours), rng)
     unit = member.parameters.kinetics.peak_count * depth[..., None]
     start = select(population.cells, 0)

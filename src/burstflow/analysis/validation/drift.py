@@ -38,7 +38,7 @@ def drift(
 
     def run(protocol: Protocol) -> tuple[float, float]:
         rng = np.random.default_rng(seed)
-        population = simulate_population(own, protocol, hours, n_cells, rng, progress)
+        population = simulate_population(own, protocol, hours, n_cells, rng, progress, "stepped")
         return _squared_movement(np.asarray(population.cells.protein))
 
     (without, noise_without), (moved, noise) = run(_unstimulated(own.protocol)), run(own.protocol)
