@@ -8,6 +8,7 @@ import pandas as pd
 import burstflow as bf
 from benchmarks.scoring import score_network, show, verdict
 from benchmarks.signed import FIRST_UNTUNED_SEED
+from burstflow.arrays import random_key
 from burstflow.model import exact
 from burstflow.model.parameters import select
 from burstflow.model.population import simulate_population
@@ -26,7 +27,7 @@ def with_sisters(model: bf.Model, seed: int) -> ad.AnnData:
     divisions = np.maximum(hours - _SISTER_HOURS, 0)
     distinct, at = np.unique(divisions, return_inverse=True)
     lines = simulate_population(system, system.protocol, distinct, _CLONES, rng).cells
-    keys = jax.random.split(jax.random.key(seed), len(hours))
+    keys = jax.random.split(random_key([0, seed]), len(hours))
     sisters = [
         exact.advance(parameters, select(lines, line), system.protocol.after(0), lead, key)[0]
         for line, lead, key in zip(at, np.float32(hours - divisions), keys, strict=True)

@@ -39,3 +39,20 @@ def nearest_index(wanted: np.ndarray, known: np.ndarray) -> np.ndarray:
 def evenly_spread(values: np.ndarray, most: int) -> np.ndarray:
     """Choose at most this many of the values, evenly by position from the first to the last."""
     return np.asarray(values[np.unique(np.linspace(0, len(values) - 1, most).round().astype(int))])
+
+
+@jax.custom_jvp
+def in_every_cell(column: Array, like: Array) -> Array:
+    """Broadcast an array whose last axis has length 1 to the shape of another.
+
+    The gradient, which is a sum over the cells, is then a product with ones. On a CPU that is
+    several times faster than the reduction that XLA would use.
+    """
+    return jax.numpy.broadcast_to(column, like.shape)
+
+
+@in_every_cell.defjvp
+def _tangent(inputs: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
+    *leading, n_cells = inputs[1].shape
+    column = jax.numpy.broadcast_to(tangents[0], (*leading, 1))
+    return in_every_cell(*inputs), column @ jax.numpy.ones((1, n_cells))

@@ -51,7 +51,7 @@ def test_values_and_gradients_are_those_of_automatic_differentiation(with_growth
         # What an earlier call left on the tape must not matter.
         used = jax.tree.map(jnp.ones_like, blank_tape(CAPACITY, 2, (GENES, CELLS), with_growth))
         last, tape = simulate(dynamics, Setting(runs, n_runs, Noise(pool, places)), used)
-        level = jax.vmap(mean_level, (0, None))(last.shares, parameters.kinetics.levels)
+        level = mean_level(last.shares, parameters.kinetics.levels)
         if with_growth:
             level = jax.vmap(descendants)(level, tape.parent[runs.snapshot_step])
         return level * runs.steps.conditions.bursts.scale[runs.snapshot_step, :, None], last.mrna

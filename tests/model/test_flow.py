@@ -41,10 +41,11 @@ def test_the_protein_ode_nears_scipy_at_second_order(truth, n_steps, tolerance):
     np.testing.assert_allclose(found.ravel(), expected, atol=tolerance)
 
 
-def test_the_ode_is_the_exact_model_with_fast_mrna():
+@pytest.mark.parametrize("method", ["exact", "stepped"])
+def test_the_ode_is_the_stochastic_model_with_fast_mrna(method):
     edges = [("stimulus", "a", 10), ("a", "b", 10), ("b", "a", -6)]
     model = bf.from_weights(edges, mrna_decay=10, protein_decay=0.05, peak_shape=10)
-    ode, exact = (
-        model.simulate([12, 40], 32, method=name).layers["protein"] for name in ("ode", "exact")
+    ode, cells = (
+        model.simulate([12, 40], 32, method=name).layers["protein"] for name in ("ode", method)
     )
-    np.testing.assert_allclose(ode[[0, 32]], exact.reshape(2, 32, 2).mean(axis=1), atol=0.02)
+    np.testing.assert_allclose(ode[[0, 32]], cells.reshape(2, 32, 2).mean(axis=1), atol=0.02)

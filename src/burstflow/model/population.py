@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Float, Int, UInt32
 
 from burstflow.arrays import Array, random_key
+from burstflow.compiling import jit_wide
 from burstflow.model import exact, flow, leaping
 from burstflow.model.conditions import Condition, Protocol
 from burstflow.model.ensemble import count_members, hidden_factors
@@ -181,7 +182,7 @@ def _follow(
     return stack(recorded)
 
 
-@partial(jax.jit, static_argnames="method")
+@partial(jit_wide, static_argnames="method")
 def _advance(
     parameters: Parameters,
     cells: CellState,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import jax.numpy as jnp
 from jaxtyping import Float, Int
 
-from burstflow.arrays import Array
+from burstflow.arrays import Array, in_every_cell
 from burstflow.model.conditions import Condition
 from burstflow.model.parameters import Network, Parameters
 
@@ -21,7 +21,8 @@ def logits(
     by_target = network.weights.transpose(0, 2, 1).reshape(layers * targets, regulators)
     regulation = (by_target @ protein).reshape(layers, targets, -1)
     stimulation = (network.stimulus_weights * condition.stimulus[:, None]).sum(axis=1)
-    return regulation + (network.basal[condition.sample] + stimulation)[..., None]
+    constant = (network.basal[condition.sample] + stimulation)[..., None]
+    return regulation + in_every_cell(constant, regulation)
 
 
 def mode_odds(drive: Float[Array, "layers genes cells"]) -> Float[Array, "layers genes cells"]:
@@ -48,10 +49,11 @@ def mode_shares(drive: Float[Array, "layers genes cells"]) -> Float[Array, "laye
 
 
 def mean_level(
-    shares: Float[Array, "layers genes cells"], levels: Float[Array, "modes genes"]
-) -> Float[Array, "genes cells"]:
+    shares: Float[Array, "*times layers genes cells"], levels: Float[Array, "modes genes"]
+) -> Float[Array, "*times genes cells"]:
     """Return the `response`, where the modes' shares are at hand."""
-    return levels[0, :, None] + ((levels[1:] - levels[0])[..., None] * shares).sum(axis=0)
+    above = (in_every_cell((levels[1:] - levels[0])[..., None], shares) * shares).sum(axis=-3)
+    return in_every_cell(levels[0, :, None], above) + above
 
 
 def activity(

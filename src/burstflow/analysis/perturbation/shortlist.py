@@ -16,6 +16,7 @@ from burstflow.analysis.perturbation.effects import EffectMeasure, synergy
 from burstflow.analysis.perturbation.interventions import Intervention, Plan, make_protocols
 from burstflow.analysis.perturbation.sequencing import SequencedCells, sequence
 from burstflow.arrays import Array
+from burstflow.compiling import jit_wide
 from burstflow.inference.calibration.grid import Grid, make_grid, steps_needed
 from burstflow.model.ensemble import Member, mean_member
 from burstflow.model.parameters import CellState, Parameters, select, stack
@@ -106,7 +107,7 @@ def in_batches(items: list) -> list[list]:
     return [items[at : at + _PLANS_PER_BATCH] for at in range(0, len(items), _PLANS_PER_BATCH)]
 
 
-@jax.jit
+@jit_wide
 def _recorded_mrna(
     parameters: Parameters, start: CellState, grids: Grid, noise: Noise
 ) -> Float[Array, "plans times genes cells"]:

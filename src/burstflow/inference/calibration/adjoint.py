@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Float, Int
 
-from burstflow.arrays import Array
+from burstflow.arrays import Array, in_every_cell
 from burstflow.model.parameters import Network, Parameters, select
 from burstflow.model.regulation import mean_level
 from burstflow.model.stepped import (
@@ -118,6 +118,7 @@ def _backward(
         def after_shares(
             levels: Array, rates: StepRates, before: Particles, shares: Array
         ) -> tuple:
+            rates = jax.tree.map(lambda column: in_every_cell(column, shares[0]), rates)
             rate = condition.bursts(mean_level(shares, levels))
             load = rates.load(rate)
             # This has the value and the slope of the noise, at none of its cost.

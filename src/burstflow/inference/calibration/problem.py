@@ -178,6 +178,8 @@ def loss(
 
     first_count = first_unit(free, centre, group.first_cells)
     unit = _units(member, group, first_count) * cell_factors(member.loadings, normals)
+    # Without the barrier, XLA would fuse this gradient into one loop that it cannot vectorise.
+    unit = jax.lax.optimization_barrier(unit)
     law = _count_law(member, group.runs, last_steps, tape.parent, unit)
     moments = turn.pool.join(particle_moments(law, centre.features))
     if observed.n_clones is not None:
@@ -243,7 +245,7 @@ def _count_law(
     )
     steps, parent = select((runs.steps, parent), runs.snapshot_step)
     last_steps = jax.vmap(descendants)(last_steps, parent)
-    level = jax.vmap(mean_level, (0, None))(last_steps.shares, kinetics.levels)
+    level = mean_level(last_steps.shares, kinetics.levels)
     rate = jax.vmap(Clamp.__call__)(steps.conditions.bursts, level)
     kept = jnp.exp(-kinetics.mrna_decay[:, None] * steps.durations[:, None, None])
     return CountLaw(unit * kept * last_steps.mrna, peak_shape * rate, unit / peak_shape, kept)

@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from burstflow.arrays import Array, random_key
+from burstflow.compiling import jit_wide
 from burstflow.data.groups import CellGroup
 from burstflow.inference.cardamom.cost import (
     FIRST_SWITCH,
@@ -120,7 +121,7 @@ def _begin(parameters: Parameters, mixture: Mixture, side: _BlockCells) -> _Stat
     )
 
 
-@jax.jit
+@jit_wide
 def _cross(
     parameters: Parameters,
     mixture: Mixture,

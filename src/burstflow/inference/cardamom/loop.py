@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float, PRNGKeyArray
 
 from burstflow.arrays import Array, random_key
+from burstflow.compiling import jit_wide
 from burstflow.inference.cardamom.cost import FIRST_SWITCH
 from burstflow.inference.cardamom.regression import (
     Observations,
@@ -145,7 +146,7 @@ def _start(padded: PaddedCells, mixture: Mixture, n_samples: int, seed: int) -> 
     )
 
 
-@partial(jax.jit, static_argnames=("batches", "size"))
+@partial(jit_wide, static_argnames=("batches", "size"))
 def _round(
     state: _State,
     padded: PaddedCells,

@@ -8,6 +8,7 @@ import optax
 from jaxtyping import Float
 
 from burstflow.arrays import Array
+from burstflow.compiling import jit_wide
 from burstflow.data.groups import CellGroup
 from burstflow.inference.cardamom.loop import LoopResult
 from burstflow.inference.cardamom.regression import Observations, fit_network
@@ -40,7 +41,7 @@ class Transitions(eqx.Module):
     gaps: Gap
 
 
-@jax.jit
+@jit_wide
 def fit_protein_decay(parameters: Parameters, transitions: Transitions) -> Parameters:
     """Fit each gene's protein decay, and a factor on its logit, to the protein ODE."""
 
@@ -145,7 +146,7 @@ def _refit_with_floor(loop: LoopResult, mixture: Mixture, kinetics: Kinetics) ->
     """Refit with the floor, which the loop's logits include and a simulation would add again."""
     last_round = loop.observations
     level = np.minimum(last_round.level * mixture.level_correction[..., None], 1)
-    return jax.jit(fit_network, static_argnames="n_steps")(
+    return jit_wide(fit_network, static_argnames="n_steps")(
         loop.network,
         Observations(last_round.protein, level, last_round.conditions, last_round.counted),
         kinetics.levels,

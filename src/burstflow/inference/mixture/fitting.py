@@ -7,6 +7,7 @@ from jax.scipy.special import digamma, gammaln
 from jaxtyping import Float
 
 from burstflow.arrays import Array
+from burstflow.compiling import jit_wide
 from burstflow.inference.padded import PaddedCells
 from burstflow.statistics import excess_variance
 
@@ -69,7 +70,7 @@ def mode_posterior(
     return jax.nn.softmax(likelihoods + prior[..., None], axis=-3)
 
 
-@jax.jit
+@jit_wide
 def start_mixture(padded: PaddedCells) -> Mixture:
     """Start with two modes, from the extremes of one negative binomial fitted at each time."""
     exposure = (padded.present * padded.depth).sum(axis=1, keepdims=True)
@@ -80,7 +81,7 @@ def start_mixture(padded: PaddedCells) -> Mixture:
     return Mixture(jnp.stack([quiet, active]), burst_size, jnp.stack([1 - share, share], 1), mean)
 
 
-@jax.jit
+@jit_wide
 def refine_mixture(start: Mixture, padded: PaddedCells) -> tuple[Mixture, Float[Array, " genes"]]:
     """Run EM with separate shares in each row, and also return each gene's log-likelihood."""
     initial = start, jnp.zeros_like(start.burst_size)
