@@ -10,6 +10,14 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Give tests that share slow fixtures to one worker: each file's, and all of the report's."""
+    for item in items:
+        shared = item.path.parent if item.path.parent.name == "reporting" else item.path
+        item.add_marker(pytest.mark.xdist_group(shared.stem))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _share_compiled_code(tmp_path_factory, worker_id):
     """Workers and their commands reuse what any of them compiles, and leave the home alone."""

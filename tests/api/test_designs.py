@@ -52,7 +52,9 @@ def data():
     ]
     parts = []
     for seed, (sample, label, model, times, perturbation) in enumerate(plans):
-        parts.append(bf.datasets.time_course(model, times, 120, rng=seed, **perturbation))
+        # Growth makes relatives of a small population, so the cells are sampled from a large one.
+        many = bf.datasets.time_course(model, times, 8 * 120, rng=seed, **perturbation)
+        parts.append(many[::8].copy())
         parts[-1].obs[["sample", "ko"]] = sample, label
     return ad.concat(parts, merge="first", uns_merge="first", index_unique="-")
 
@@ -128,7 +130,7 @@ def test_couplings_for_cellrank_need_a_sample_where_times_are_skipped(calibrated
 
 
 def test_each_sample_is_simulated_with_its_batch_effect_and_growth(calibrated, data):
-    one, other = (calibrated.simulate(n_cells=1536, sample=name) for name in "AB")
+    one, other = (calibrated.simulate([0, 48, 72], 6144, sample=name) for name in "AB")
     assert mean_at(other, "steady", 48) / mean_at(one, "steady", 48) == pytest.approx(3, rel=0.2)
     assert mean_at(one, "switch", 72) < 0.6 * mean_at(one, "switch", 0)
     with pytest.raises(bf.InputError, match="no sample named 'C'"):
@@ -141,16 +143,17 @@ def test_the_replay_has_the_groups_of_the_data_and_reproduces_every_gene(calibra
     assert calibrated.quality().failed_genes == []
 
 
-def test_a_treated_group_is_replayed_from_its_own_cells_at_its_own_depth(course):
-    edited = course.copy()
-    edited.X, edited.obs["depth"] = 3 * edited.X, 3.0
-    edited.X[edited.obs["time"] == 0, 1] = 240
-    data = ad.concat({"control": course, "g4": edited}, label="ko", merge="first", index_unique="-")
-    cells = bf.fit(data, calibrate=False).replay(200)
+def test_a_treated_group_is_replayed_from_its_own_cells_at_its_own_depth(data):
+    control = data[data.obs["ko"] == "control"]
+    edited = control[control.obs["sample"] == "A"].copy()
+    edited.X, edited.obs[["depth", "ko"]] = 3 * edited.X, (3.0, "a")
+    edited.X[edited.obs["time"] == 0, edited.var_names.get_loc("b")] = 240
+    both = ad.concat([control, edited], merge="first", index_unique="-")
+    cells = bf.fit(both, stimulus=SCHEDULE, calibrate=False).replay(300)
     means = cells.to_df().assign(depth=cells.obs["depth"])[cells.obs["time"] == 0]
     means = means.groupby(cells.obs["treatment"] != "wild type").mean()
-    np.testing.assert_allclose(means["depth"], [0.5, 1.5])
-    assert means["g2"].tolist() == pytest.approx([0, 240], abs=15)
+    np.testing.assert_allclose(means["depth"] * both.obs["depth"].mean(), [1, 3], rtol=1e-6)
+    assert means["b"].tolist() == pytest.approx([0, 240], abs=15)
 
 
 def test_each_stimulus_can_be_changed_by_name(calibrated):

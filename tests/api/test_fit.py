@@ -74,6 +74,9 @@ def test_two_times_and_constant_genes_give_a_finite_model(course):
 
 def test_simulated_depths_are_those_of_the_real_cells_at_that_time(course):
     course.obs["depth"] = np.where(course.obs["time"] < 40, 1, 3)
+    course.X = np.random.default_rng(0).poisson(
+        course.layers["mrna"] * course.obs[["depth"]].values
+    )
     depth = bf.fit(course, calibrate=False).simulate([12, 72], 20).obs.groupby("time")["depth"]
     assert depth.min().tolist() == depth.max().tolist() == [0.5, 1.5]
 

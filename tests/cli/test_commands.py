@@ -142,3 +142,16 @@ def test_a_refusal_is_one_line_before_any_work(command, tmp_path, line, cause):
 def test_help_imports_nothing_heavy():
     script = "import sys, burstflow.cli.main; print({'jax', 'numpy', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_the_demo_fits_predicts_and_reports(command, course, tmp_path, monkeypatch):
+    # The real cells take minutes, and `.ci/run` fits and reports them when it runs the tutorial.
+    course.var_names = ["Dnmt3a", "g2", "g3", "g4"]
+    monkeypatch.setattr(bf.datasets, "semrau", lambda: course)
+    code, output = command("demo --no-calibrate --out demo")
+    assert code == 0
+    assert "energy distance" in output
+    assert "Perturbation: oe Dnmt3a" in output
+    assert len(pd.read_csv("demo/edges.csv")) == 5 * 4
+    assert bf.load("demo/model.h5ad").to_adata().shape == course.shape
+    assert "Over-express Dnmt3a" in (tmp_path / "demo/report.html").read_text(encoding="utf-8")

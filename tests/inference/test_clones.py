@@ -57,6 +57,13 @@ def test_a_barcode_is_doubted_where_the_relative_is_an_unlikely_descendant():
     assert np.median(after[np.arange(1, 40), 40 + np.arange(1, 40)]) > 0.9
 
 
+def test_barcodes_are_believed_where_many_clones_change_their_course():
+    clone, protein = np.tile(np.arange(60), (2, 1)), np.repeat([0.0, 1.0], 30)
+    clone[1, 20:40] = clone[1, 20:40][::-1]
+    _, after = redirected(clone, protein)
+    assert after[np.arange(60), 60 + clone[1]].min() > 0.8
+
+
 def test_a_clone_that_skips_a_time_is_carried_by_its_likely_ancestors():
     clone = np.full((3, 40), -1)
     clone[0, 0] = clone[2, 5] = 7
@@ -117,7 +124,7 @@ def test_ancestors_compose_the_parents_within_each_gap():
 
 @pytest.fixture(scope="module")
 def barcoded(truth):
-    data = bf.datasets.time_course(truth, [0, 24, 48, 96], 80, lineages=True)
+    data = bf.datasets.time_course(truth, lineages=True)
     line = data.obs.pop("lineage")
     data.obs["clone"] = ("barcode " + line.astype(str)).where(line % 2 == 0)
     data.obs["cell_type"] = np.where(data.layers["protein"][:, 3] > 0.7, "late", "early")
@@ -136,7 +143,7 @@ def test_a_fit_keeps_to_clones_and_saves_them(barcoded, fit, tmp_path):
 
 def test_validation_scores_the_fates_of_clones_that_it_did_not_see(barcoded, tmp_path):
     result = bf.validate(barcoded, hold_out="clones", calibrate=False)
-    assert result.clones.index.tolist() == [0, 24, 48]
+    assert result.clones.index.tolist() == sorted(set(barcoded.obs["time"]))[:-1]
     # The first cells are all alike, so only a leak of their barcodes could tell their fates.
     assert result.clones.loc[0, "model"] > 0.8 * result.clones.loc[0, "unchanging"]
     assert "plain transport" in str(result)

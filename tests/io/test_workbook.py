@@ -140,13 +140,15 @@ def test_held_out_samples_test_cells_and_later_times_are_not_fitted(project, cel
     assert set(read(folder).cells.name) == set(kept.index)
 
 
-def test_requests_and_stimulus_targets_reach_the_saved_model(project, tmp_path):
+def test_requests_and_stimulus_targets_reach_the_saved_model(project, course, tmp_path):
+    course.var_names = ["Sox2", "Nkx2-5", "Sept2", "a/b"]
     folder = project(
         perturbation_simulation={"KO": ["Sox2-80,Nkx2-5", None], "OV": [None, "Sept2"]},
         perturbation_inference={"sample_id": ["all"], "STIM1": ["Sox2"]},
         times={"times_simulation": [6, 48]},
     )
-    bf.fit(folder, calibrate=False, sample_key="none").save(tmp_path / "model.h5ad")
+    course.write_h5ad(folder / "Data/data.h5ad")
+    bf.fit(folder, calibrate=False).save(tmp_path / "model.h5ad")
     model = bf.load(tmp_path / "model.h5ad")
     conditions = [list(map(str, condition)) for condition in model.requested_conditions]
     assert conditions == [["ko Nkx2-5", "kd Sox2 to 20%"], ["oe Sept2"]]

@@ -145,6 +145,7 @@ def test_the_report_shows_the_experiments_that_suggest_chooses(fitted, findings)
 
 def test_the_page_names_its_files_and_its_commands_run_as_pasted(course, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    course = course[course.obs["time"].isin([0, 96])].copy()
     course.obs["cell_type"] = np.where(course.obs["time"] > 20, "it's late", "early")
     course.obs["hour sampled"] = course.obs.pop("time")
     course.write_h5ad(data := tmp_path / "my cells.h5ad")

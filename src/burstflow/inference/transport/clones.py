@@ -17,6 +17,8 @@ from burstflow.inference.tuning import TUNING
 
 _MOST_RELATIVES = 16
 _ANCESTORS_DRAWN = 4
+# The scales of likeness that are tried, as multiples of the relatives' mean squared distance.
+_SCALES = 2 ** np.arange(-2, 6, 0.5)
 
 
 @dataclass(frozen=True)
@@ -80,15 +82,28 @@ def _weigh(
     """Give the links' probabilities, and their sum: the probability that the barcode is right.
 
     Under a wrong barcode, relatives are no more like the expected descendant than strangers are.
+    Likeness falls with distance on the scale that best tells the two apart. It is wide where cells
+    can still change their course, and a surprising relative is then no sign of a wrong barcode.
     """
     near, far = (
         np.stack([((expected - protein.T[slot]) ** 2).sum(axis=1) for slot in cells.T], axis=1)
         for cells in (relatives, strangers)
     )
-    scale = np.median(near[is_filled]) + 1e-9
-    likeness, by_chance = (np.exp(-np.minimum(one / scale, 30), dtype=float) for one in (near, far))
-    ratio = likeness.mean(axis=1, where=is_filled) / by_chance.mean(axis=1)
-    odds = np.minimum(ratio * (1 - TUNING.barcode_error) / TUNING.barcode_error, 1e4)
+    error, typical = TUNING.barcode_error, near[is_filled].mean() + 1e-9
+
+    def likeness_and_ratio(scale: float) -> tuple[np.ndarray, np.ndarray]:
+        likeness, by_chance = (
+            np.exp(-np.minimum(one / scale, 30), dtype=float) for one in (near, far)
+        )
+        own = likeness.mean(axis=1, where=is_filled)
+        # Counting the relatives among the strangers keeps a few unlike ones from giving a huge ratio.
+        return likeness, own / np.column_stack([own, by_chance]).mean(axis=1)
+
+    likeness, ratio = max(
+        map(likeness_and_ratio, typical * _SCALES),
+        key=lambda fit: np.log(error + (1 - error) * fit[1]).sum(),
+    )
+    odds = ratio * (1 - error) / error
     likeness, trust = likeness * is_filled, odds / (1 + odds)
     return trust[:, None] * likeness / likeness.sum(axis=1, keepdims=True), trust
 
