@@ -17,6 +17,7 @@ _ROOT = Path(__file__).parent.parent
 # The format of the first release, which every version opens.
 _SMALL_MODEL = _ROOT / "tests/io/stored/format_1.h5ad"
 _NEARLY_POISSON = "100 genes that are nearly Poisson"
+_SIMULATION = "--times", 96, "--cells", 1024
 _SHARES = {"screen": 1 / 2, "perturb, warm": 1 / 3, _NEARLY_POISSON: 1 / 5}
 _BUILD = """
 import sys, burstflow as bf
@@ -48,7 +49,7 @@ def _seconds(source: Path, data: Path, folder: Path) -> dict[str, float]:
         "fit": timed("fit", data),
         "screen": timed("screen", folder / "out/model.h5ad", "--target", "Neuroectoderm"),
         "perturb, warm": min(timed("perturb", _SMALL_MODEL, "--ko", "a") for _ in range(3)),
-        _NEARLY_POISSON: timed("simulate", poisson, "--times", 96, "--cells", 1024, out="x.h5ad"),
+        _NEARLY_POISSON: timed("simulate", poisson, *_SIMULATION, out="x.h5ad"),
     }
 
 
@@ -62,7 +63,19 @@ def release(commit: str = _FIRST_RELEASE) -> None:
             {name: _seconds(source, data, folder / name) for name, source in sources.items()}
         )
         validation = run_command("validate", data, "--out", folder, cache=folder / "validate")
+        model, cells = folder / "now/poisson.h5ad", folder / "stepped.h5ad"
+        stepped = run_command(
+            "simulate",
+            model,
+            *_SIMULATION,
+            "--method",
+            "stepped",
+            "--out",
+            cells,
+            cache=folder / "stepped",
+        )
     show("Seconds", table)
+    print(f"{_NEARLY_POISSON}, with --method stepped: {stepped.seconds:.1f} s")
     for work, share in _SHARES.items():
         verdict(
             f"{work}, share of the time", table["now"][work] / table[commit][work], at_most=share

@@ -33,13 +33,13 @@ def _choices(model: bf.FittedModel, rng: np.random.Generator) -> dict[str, pd.Da
 
 def suggestions(replicates: int = 5, first_seed: int = FIRST_UNTUNED_SEED) -> None:
     """Add three experiments, refit, and score the knock-outs of the genes that none of them had."""
-    rows = []
+    rows, with_chosen = [], []
     for seed in range(first_seed, first_seed + replicates):
         truth = bf.datasets.random_signed_network(_GENES, rng=seed)
         rng = np.random.default_rng(seed)
         course = bf.datasets.time_course(truth, n_cells=_CELLS, rng=rng)
         model, true = bf.fit(course), _effects(truth)
-        before, row = ((_effects(model) - true) ** 2).sum(), {}
+        before, row, whole = ((_effects(model) - true) ** 2).sum(), {}, {}
         for name, chosen in _choices(model, rng).items():
             parts = {"control": course.copy()}
             parts["control"].obs[["ko", "oe"]] = "control"
@@ -52,7 +52,10 @@ def suggestions(replicates: int = 5, first_seed: int = FIRST_UNTUNED_SEED) -> No
             refitted = bf.fit(joined(parts, "experiment"), ko_kind="whole")
             after = ((_effects(refitted) - true) ** 2).sum()
             row[name] = 1 - after.drop(chosen["gene"]).sum() / before.drop(chosen["gene"]).sum()
+            whole[name] = 1 - after.sum() / before.sum()
         rows.append(row)
+        with_chosen.append(whole)
+    show("Fall in the squared error of all the knock-outs", pd.DataFrame(with_chosen))
     show("Fall in the squared error of the other knock-outs", table := pd.DataFrame(rows))
     # A rival that does harm counts as none, since it would otherwise be beaten by less harm.
     fall, rival = table["suggest"].mean(), table.mean().clip(lower=0)

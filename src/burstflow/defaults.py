@@ -1,4 +1,8 @@
-"""Defaults that Python and the command line share."""
+"""Defaults and choices that Python and the command line share."""
+
+from typing import Literal
+
+SimulationMethod = Literal["exact", "stepped", "ode"]
 
 MOST_MODES = 4
 SUGGESTIONS = 3

@@ -30,12 +30,12 @@ from burstflow.analysis.summary import Overview, overview
 from burstflow.analysis.validation.drift import drift
 from burstflow.api.cluster import Cluster
 from burstflow.api.execution import Seed, generator_from, reporting, running, seed_from
+from burstflow.defaults import SimulationMethod
 from burstflow.errors import InputError
 from burstflow.inference.record import OutsideGenes
 from burstflow.io.model_file.container import pack_model
 from burstflow.io.outputs import export_writer, h5ad_writer, write_outputs
 from burstflow.io.reading import read_course
-from burstflow.model.population import Method
 from burstflow.model.system import System
 from burstflow.names import locate
 from burstflow.options import Location, ReadOptions
@@ -105,7 +105,7 @@ class Model:
         n_cells: int = defaults.SIMULATED_CELLS,
         *,
         sample: str | None = None,
-        method: Method = "exact",
+        method: SimulationMethod = "exact",
         hidden: bool = False,
         rng: Seed = 0,
         progress: bool | Progress = True,
@@ -129,7 +129,7 @@ class Model:
         Returns:
             Counts in `X`, with `layers["protein"]` and `obs["time"]`.
         """
-        locate(method, get_args(Method), "method")
+        locate(method, get_args(SimulationMethod), "method")
         system = self._system_of(sample)
         recorded = check_request(system, times, n_cells)
         plan = make_plan(system, perturbation, recorded[-1], self._outside_genes)

@@ -45,16 +45,26 @@ def simulate(
     end: arg.End = None,
     stimulus: arg.StimulusChanges = None,
     sample: SampleName = None,
+    method: Annotated[
+        defaults.SimulationMethod,
+        Option(help="stepped is close to exact and much faster. ode has no noise."),
+    ] = "exact",
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
-    """Simulate cells from a model, exactly."""
+    """Simulate cells from a model."""
     from burstflow.io.outputs import claimed, h5ad_writer, write_outputs
 
     with claimed([out], overwrite, inputs=[model]):
         options = _perturbation(ko, protein_ko, oe, kd, start, end, stimulus)
         simulation = bf.load(model).simulate(
-            times, cells, sample=sample, rng=seed, progress=progress_display(), **options
+            times,
+            cells,
+            sample=sample,
+            method=method,
+            rng=seed,
+            progress=progress_display(),
+            **options,
         )
         write_outputs({out: h5ad_writer(simulation)}, overwrite)
     print(f"Wrote {simulation.n_obs:,} cells ({simulation.uns['condition']}) to {out}")

@@ -1,9 +1,9 @@
 """Simulating many cells across an ensemble, and sequencing them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Literal
 
 import jax
 import numpy as np
@@ -11,6 +11,7 @@ from jaxtyping import Float, Int, UInt32
 
 from burstflow.arrays import Array, random_key
 from burstflow.compiling import jit_wide
+from burstflow.defaults import SimulationMethod
 from burstflow.model import exact, flow, leaping
 from burstflow.model.conditions import Condition, Protocol
 from burstflow.model.ensemble import count_members, hidden_factors
@@ -26,8 +27,11 @@ from burstflow.parallel import (
 )
 from burstflow.progress import Progress, silent
 
-Method = Literal["exact", "stepped", "ode"]
-
+_SIMULATORS: dict[SimulationMethod, Callable[..., tuple[CellState, jax.Array]]] = {
+    "exact": exact.advance,
+    "stepped": leaping.advance,
+    "ode": flow.advance_mean,
+}
 # Batches have only these widths, so that few programs are compiled. Wider ones overflow the
 # processor's cache.
 _BATCH_WIDTHS = (32, 64, 128, 256)
@@ -56,9 +60,9 @@ class _Stretch:
     """A span of time that one call of compiled code simulates."""
 
     condition: Condition
-    duration: Float[Array, ""]
+    duration: np.float32
     is_selective: bool
-    """Whether growth resamples the cells at its end."""
+    """Whether any growth resamples the cells at its end, which it does not in the burn-in."""
     is_recorded: bool
 
 
@@ -69,7 +73,7 @@ def simulate_population(
     n_cells: int,
     rng: np.random.Generator,
     progress: Progress = silent,
-    method: Method = "exact",
+    method: SimulationMethod = "exact",
     first_member: int = 0,
 ) -> Population:
     """Assign the cells to the members in turn, and simulate them from the model's start.
@@ -138,8 +142,9 @@ def _stretches(
     stops = np.unique([*hours, *changes, *np.arange(0, hours[-1], longest)])
     return [
         _Stretch(
-            *jax.device_put((protocol.until(stop), np.float32(stop - begin))),
-            is_selective=with_growth and 0 <= begin < stop,
+            condition=jax.device_put(protocol.until(stop)),
+            duration=np.float32(stop - begin),
+            is_selective=0 <= begin < stop,
             is_recorded=stop in hours,
         )
         for begin, stop in pairwise([start, *stops])
@@ -151,7 +156,7 @@ def _follow(
     cells: CellState,
     stretches: list[_Stretch],
     seeds: list[int],
-    method: Method,
+    method: SimulationMethod,
 ) -> CellState:
     """Simulate stacked batches, and give their states at the ends of the recorded stretches."""
     keys, rngs = (
@@ -162,20 +167,13 @@ def _follow(
     for stretch in stretches:
         stop_if_abandoned()
         before, duration = cells.mrna, stretch.duration
-        if float(duration) > 0:
+        if duration > 0:
             cells, keys = _advance(on_device, cells, keys, stretch.condition, duration, method)
             jax.block_until_ready(keys)
-        if stretch.is_selective:
-            inputs = (
-                jax.device_get(cells),
-                parameters.growth,
-                np.stack([before, cells.mrna], axis=1),
-            )
+        if stretch.is_selective and (growth := parameters.growth) is not None:
+            inputs = jax.device_get(cells), growth, np.stack([before, cells.mrna], axis=1)
             cells = stack(
-                [
-                    _selected(*select(inputs, index), np.float32(duration), rng)
-                    for index, rng in enumerate(rngs)
-                ]
+                [_selected(*select(inputs, index), duration, rng) for index, rng in enumerate(rngs)]
             )
         if stretch.is_recorded:
             recorded.append(cells)
@@ -189,13 +187,12 @@ def _advance(
     keys: UInt32[Array, "batches 2"],
     condition: Condition,
     duration: Float[Array, ""],
-    method: Method,
+    method: SimulationMethod,
 ) -> tuple[CellState, Array]:
     """Advance stacked batches. Their keys are plain integers, which need no program to make."""
-    advance = {"exact": exact.advance, "stepped": leaping.advance, "ode": flow.advance_mean}[method]
 
     def one(parameters: Parameters, cells: CellState, key: jax.Array) -> tuple[CellState, Array]:
-        cells, key = advance(parameters, cells, condition, duration, random_key(key))
+        cells, key = _SIMULATORS[method](parameters, cells, condition, duration, random_key(key))
         return cells, jax.random.key_data(key)
 
     return over_batch(one, parameters, cells, keys)

@@ -16,6 +16,7 @@ from burstflow.data.course import TimeCourse
 from burstflow.data.design import treated_protocol
 from burstflow.data.groups import each_group, group_cells
 from burstflow.data.limits import LONGEST_HOURS
+from burstflow.defaults import SimulationMethod
 from burstflow.errors import InputError
 from burstflow.inference.padded import first_rows
 from burstflow.inference.record import Fit
@@ -24,7 +25,6 @@ from burstflow.model.conditions import Protocol
 from burstflow.model.ensemble import mean_member
 from burstflow.model.parameters import select
 from burstflow.model.population import (
-    Method,
     Population,
     draw_depths,
     expected_counts,
@@ -78,7 +78,7 @@ def simulate_experiment(
     rng: np.random.Generator,
     hidden: bool = False,
     progress: Progress = silent,
-    method: Method = "exact",
+    method: SimulationMethod = "exact",
     first_member: int = 0,
 ) -> ad.AnnData:
     """Follow `n_cells` cells, and sequence them at each time. `hidden` adds their true state."""
@@ -135,7 +135,7 @@ def replay_experiment(
     n_cells: int,
     rng: np.random.Generator,
     progress: Progress = silent,
-    method: Method = "stepped",
+    method: SimulationMethod = "stepped",
 ) -> ad.AnnData:
     """Simulate `n_cells` at each of the course's times, in its mix of samples and treatments.
 

@@ -96,7 +96,7 @@ def _weigh(
             np.exp(-np.minimum(one / scale, 30), dtype=float) for one in (near, far)
         )
         own = likeness.mean(axis=1, where=is_filled)
-        # Counting the relatives among the strangers keeps a few unlike ones from giving a huge ratio.
+        # The relatives count as one more stranger, or chance could make the ratio huge.
         return likeness, own / np.column_stack([own, by_chance]).mean(axis=1)
 
     likeness, ratio = max(
