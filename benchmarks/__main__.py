@@ -1,6 +1,6 @@
 import typer
 
-from benchmarks.agreement import agreement
+from benchmarks.agreement import agreement, short_steps
 from benchmarks.designs import designs
 from benchmarks.fates import clones, growth_signatures
 from benchmarks.features import features
@@ -39,6 +39,7 @@ networks = (
 predictions = (
     fidelity,
     agreement,
+    short_steps,
     knock_downs,
     knock_outs,
     modules,

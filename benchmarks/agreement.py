@@ -1,6 +1,7 @@
-"""Whether the stepped simulator, which calibration fits, agrees with the exact one."""
+"""Whether the stepped simulator agrees with the exact one, in calibration and in predictions."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import jax
 import numpy as np
@@ -9,6 +10,8 @@ import pandas as pd
 import burstflow as bf
 from benchmarks.published import SMALL_NETWORKS, kameneva, simulated
 from benchmarks.scoring import show
+from benchmarks.signed import FIRST_UNTUNED_SEED
+from burstflow.analysis.perturbation.log_counts import mean_log_poisson
 from burstflow.inference.calibration.grid import make_grid
 from burstflow.inference.calibration.moments import (
     CountLaw,
@@ -75,3 +78,25 @@ def agreement() -> None:
         "Stepped against exact",
         pd.DataFrame({name: simulator_gaps(bf.fit(data)) for name, data in courses.items()}).T,
     )
+
+
+def short_steps(n_cells: int = 30_000) -> None:
+    """The steps of predictions against exact simulation, in mean log1p counts at every time."""
+    genes = [f"g{number}" for number in range(12)]
+    chain = [(one, other, 10) for one, other in pairwise(["stimulus", *genes])]
+    models = {name: bf.datasets.benchmark_network(name) for name in SMALL_NETWORKS} | {
+        "Signed20": bf.datasets.random_signed_network(20, rng=FIRST_UNTUNED_SEED),
+        "Nearly Poisson": bf.from_weights(chain, peak_shape=30, burst_size=0.5),
+    }
+    rows = {}
+    for name, model in models.items():
+        exact, stepped = (
+            mean_log_poisson(cells.layers["mrna"]).reshape(len(model.times), n_cells, -1)
+            for cells in (
+                model.simulate(n_cells=n_cells, method="exact", hidden=True, rng=0),
+                model.simulate(n_cells=n_cells, method="stepped", hidden=True, rng=1),
+            )
+        )
+        gap, noise = exact.mean(axis=1) - stepped.mean(axis=1), 2 * exact.var(axis=1) / n_cells
+        rows[name] = {"RMS gap": np.sqrt((gap**2).mean()), "sampling alone": np.sqrt(noise.mean())}
+    show("Short steps against exact", pd.DataFrame(rows).T)

@@ -31,6 +31,11 @@ def random_key(words: Array | Sequence[Array | int]) -> jax.Array:
     return jax.random.wrap_key_data(jax.numpy.asarray(words, np.uint32), impl="philox4x32")
 
 
+def uniforms(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+    """Draw uniform numbers once. Without the barrier, XLA would draw them anew for each use."""
+    return jax.numpy.asarray(jax.lax.optimization_barrier(jax.random.uniform(key, shape)))
+
+
 def nearest_index(wanted: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Return the index of the known value nearest to each wanted one. A tie goes to the first."""
     return np.asarray(np.abs(wanted[:, None] - known).argmin(axis=1))

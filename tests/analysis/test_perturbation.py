@@ -11,6 +11,16 @@ from burstflow.analysis.perturbation.prediction import chi_squared
 from burstflow.analysis.perturbation.sequencing import sequence
 
 
+def test_recounted_cells_do_not_depend_on_when_their_counts_are_read():
+    def both(order):
+        rng = np.random.default_rng(0)
+        cells = sequence(np.full((50, 2), 6.0), rng)
+        runs = [cells.recounted(cells.expected * factor, rng) for factor in (0.5, 2)]
+        return {index: runs[index][10:].counts for index in order}
+
+    np.testing.assert_equal(both([0, 1]), both([1, 0]))
+
+
 def test_recounting_is_poisson_and_changes_nothing_needlessly():
     rng, old = np.random.default_rng(0), np.full((3, 20_000), 6.0)
     cells = sequence(old, rng)

@@ -144,6 +144,12 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
+def test_simulate_takes_a_method(command, paper_fit):
+    assert command("simulate model.h5ad --method stepped --cells 20 --out cells.h5ad")[0] == 0
+    expected = paper_fit.simulate(n_cells=20, method="stepped").X
+    np.testing.assert_array_equal(ad.read_h5ad("cells.h5ad").X, expected)
+
+
 def test_the_demo_fits_predicts_and_reports(command, course, tmp_path, monkeypatch):
     # The real cells take minutes, and `.ci/run` fits and reports them when it runs the tutorial.
     course.var_names = ["Dnmt3a", "g2", "g3", "g4"]

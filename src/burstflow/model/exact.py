@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Float, Int, PRNGKeyArray
 
-from burstflow.arrays import Array
+from burstflow.arrays import Array, uniforms
 from burstflow.model.conditions import Condition
 from burstflow.model.flow import SHORT_LIFETIMES, short_flow
 from burstflow.model.parameters import CellState, Kinetics, Parameters
@@ -100,7 +100,7 @@ def _lottery(kinetics: Kinetics) -> _Lottery:
 
 
 def _draw(lottery: _Lottery, n_cells: int, key: PRNGKeyArray) -> _Candidates:
-    wait, place, threshold, size = jax.random.uniform(key, (4, _CANDIDATES_PER_DRAW, n_cells))
+    wait, place, threshold, size = uniforms(key, (4, _CANDIDATES_PER_DRAW, n_cells))
     ticket = (place * len(lottery.gene)).astype(int)
     return _Candidates(
         wait=-jnp.log(1 - wait) / lottery.total_rate,

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Float, PRNGKeyArray
 
-from burstflow.arrays import Array
+from burstflow.arrays import Array, uniforms
 from burstflow.model.conditions import Condition
 from burstflow.model.parameters import CellState, Parameters, select
 from burstflow.model.regulation import activity
@@ -40,7 +40,7 @@ def advance(
 
     def leap(_: Array, carry: tuple[Particles, PRNGKeyArray]) -> tuple[Particles, PRNGKeyArray]:
         key, draw_key = jax.random.split(carry[1])
-        pool = -jnp.log(1 - jax.random.uniform(draw_key, (SLOTS * cells.mrna.size,)))
+        pool = -jnp.log(1 - uniforms(draw_key, (SLOTS * cells.mrna.size,)))
         noise = Noise(pool, jnp.linspace(0, 1, SLOTS))
         return take_step(without_growth, rates, step, carry[0], noise)[0], key
 

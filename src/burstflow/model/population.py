@@ -90,22 +90,15 @@ def simulate_population(
     stretches = _stretches(protocol, -system.burn_in, hours, with_growth)
     batches = [group[at : at + width] for group in groups for at in range(0, len(group), width)]
 
+    def starting_cells(batch: np.ndarray, seed: int) -> CellState:
+        padding = np.random.default_rng(seed).integers(n_starts, size=width - len(batch))
+        own = select(ensemble.start, member[batch[0]])
+        return select(own, (slice(None), np.append(origin[batch], padding)))
+
     def run(tasks: list[tuple[np.ndarray, int]]) -> CellState:
-        members, seeds = member[[batch[0] for batch, _ in tasks]], [seed for _, seed in tasks]
-        chosen = [
-            np.append(
-                origin[batch],
-                np.random.default_rng(seed).integers(n_starts, size=width - len(batch)),
-            )
-            for batch, seed in tasks
-        ]
-        index = (
-            members[:, None, None],
-            np.arange(len(system.genes))[:, None],
-            np.array(chosen)[:, None],
-        )
-        parameters, start = select(ensemble.parameters, members), select(ensemble.start, index)
-        return _follow(parameters, start, stretches, seeds, method)
+        parameters = select(ensemble.parameters, member[[batch[0] for batch, _ in tasks]])
+        start = stack([starting_cells(*task) for task in tasks])
+        return _follow(parameters, start, stretches, [seed for _, seed in tasks], method)
 
     tasks = list(zip(batches, rng.integers(2**31, size=len(batches)).tolist(), strict=True))
     together = filled_batches(tasks, batch_width(_GPU_BATCHES))
@@ -159,17 +152,15 @@ def _follow(
     method: SimulationMethod,
 ) -> CellState:
     """Simulate stacked batches, and give their states at the ends of the recorded stretches."""
-    keys, rngs = (
-        np.array([[0, seed] for seed in seeds], np.uint32),
-        list(map(np.random.default_rng, seeds)),
-    )
-    on_device, recorded = jax.device_put(parameters), []
+    keys = np.array([[0, seed] for seed in seeds], np.uint32)
+    rngs, on_device = list(map(np.random.default_rng, seeds)), jax.device_put(parameters)
+    recorded = []
     for stretch in stretches:
         stop_if_abandoned()
         before, duration = cells.mrna, stretch.duration
         if duration > 0:
             cells, keys = _advance(on_device, cells, keys, stretch.condition, duration, method)
-            jax.block_until_ready(keys)
+            jax.block_until_ready(keys)  # Or the work would be queued, and could not be stopped.
         if stretch.is_selective and (growth := parameters.growth) is not None:
             inputs = jax.device_get(cells), growth, np.stack([before, cells.mrna], axis=1)
             cells = stack(

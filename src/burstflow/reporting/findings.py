@@ -47,7 +47,7 @@ class Findings:
     survey: Survey | None
     """Approximate predictions for every gene that can regulate, unless the fit is bad."""
     suggested: list[Perturbation]
-    """The perturbations with the largest effects, predicted exactly."""
+    """The perturbations with the largest effects, predicted in full."""
     experiments: pd.DataFrame | None
     """The experiments that would teach the most, if the survey is of an ensemble."""
 

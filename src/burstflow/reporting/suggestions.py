@@ -1,4 +1,4 @@
-"""Perturbations worth trying: the best few of a survey or a screen, predicted exactly."""
+"""Perturbations worth trying: the best few of a survey or a screen, predicted in full."""
 
 import numpy as np
 import pandas as pd

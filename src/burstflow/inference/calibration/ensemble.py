@@ -104,11 +104,6 @@ class Calibrator:
         return float(self.training_moments.n_cells[:, 1:].sum()) / (1 - TUNING.held_out_share)
 
     @property
-    def n_groups(self) -> float:
-        """The effective number of groups, in which a small one counts for little."""
-        return float(1 / (_shares(self.training_moments) ** 2).sum())
-
-    @property
     def n_scored_cells(self) -> float:
         """That number on the scale of the held-out losses, whose cap never rises."""
         return float(self.held_out_moments.n_cells[:, 1:].sum()) / TUNING.held_out_share
@@ -214,15 +209,20 @@ def best_trial(trials: list[Trial]) -> Trial:
     return min(trials, key=lambda trial: trial.held_out_loss)
 
 
-def _shares(observed: ObservedMoments) -> Float[np.ndarray, " groups"]:
+def effective_groups(n_cells: Float[Array, "groups times"]) -> float:
+    """Count the groups so that a small one counts for little."""
+    return float(1 / (_shares(n_cells) ** 2).sum())
+
+
+def _shares(n_cells: Float[Array, "groups times"]) -> Float[np.ndarray, " groups"]:
     """Give each group's share of the cells that the later snapshots count as."""
-    n_cells = np.asarray(observed.n_cells)[:, 1:].sum(axis=1)
-    return np.asarray(n_cells / n_cells.sum())
+    later = np.asarray(n_cells)[:, 1:].sum(axis=1)
+    return np.asarray(later / later.sum())
 
 
 def _schedule(run: Run, n_steps: int, steady: bool, first_control_weight: float) -> Schedule:
     """Let the groups take turns in proportion to their cells."""
-    shares = _shares(run.training)
+    shares = _shares(run.training.n_cells)
     # A step sees one group, so more groups take more steps.
     n_steps = int(n_steps * min(len(shares) ** 0.5, TUNING.most_effort))
     values = n_steps, shares, steady, first_control_weight

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from burstflow.data.design import StartState
-from burstflow.inference.calibration.ensemble import Calibrator, Trial, best_trial
+from burstflow.inference.calibration.ensemble import Calibrator, Trial, best_trial, effective_groups
 from burstflow.inference.calibration.free_parameters import (
     FreeParameters,
     with_edges_removed,
@@ -48,7 +48,8 @@ def steady_trials(
     A network that was fitted without the assumption keeps some edges that only mimic a clock. One
     that is fitted under it from the outset finds feedback less well. The two err differently.
     """
-    penalty = _steady_penalty(calibrator.n_cells, calibrator.n_groups)
+    n_groups = effective_groups(calibrator.training_moments.n_cells)
+    penalty = _steady_penalty(calibrator.n_cells, n_groups)
     starts = [with_edges_removed(first_fit, calibrator.centre)]
     if from_loop:
         starts.append(best_trial(from_loop).free)
