@@ -306,11 +306,3 @@ def test_if_all_diverge_there_is_no_network(monkeypatch, course):
     poison_runs(monkeypatch, lambda penalty: True)
     with pytest.raises(bf.FitError, match="diverged"):
         small_fit(course)
-
-
-@pytest.mark.parametrize(
-    ("later_cells", "expected"), [([300], 1), ([300] * 4, 4), ([700, 100, 100, 100], 1 / 0.52)]
-)
-def test_small_groups_count_for_little_among_the_groups(later_cells, expected):
-    n_cells = np.column_stack([np.full(len(later_cells), 400), later_cells])
-    assert ensemble.effective_groups(n_cells) == pytest.approx(expected)

@@ -137,7 +137,7 @@ class Tuning:
     cell_penalty_power: float = _tuned(0.35, _NETWORKS)
     """That weight grows as this power of the number of cells."""
     group_penalty_power: float = _tuned(0.65, _RENGE)
-    """That weight grows as this power of the effective number of groups."""
+    """That weight grows as this power of the number of groups."""
     stimulus_barrier: float = _tuned(30, _KNOCK_DOWNS)
     """A stimulus's edge has this much more than a gene's L1 weight, while it is near 0."""
     stimulus_reach: float = _tuned(0.3, _KNOCK_DOWNS)

@@ -209,23 +209,12 @@ def best_trial(trials: list[Trial]) -> Trial:
     return min(trials, key=lambda trial: trial.held_out_loss)
 
 
-def effective_groups(n_cells: Float[Array, "groups times"]) -> float:
-    """Count the groups so that a small one counts for little."""
-    return float(1 / (_shares(n_cells) ** 2).sum())
-
-
-def _shares(n_cells: Float[Array, "groups times"]) -> Float[np.ndarray, " groups"]:
-    """Give each group's share of the cells that the later snapshots count as."""
-    later = np.asarray(n_cells)[:, 1:].sum(axis=1)
-    return np.asarray(later / later.sum())
-
-
 def _schedule(run: Run, n_steps: int, steady: bool, first_control_weight: float) -> Schedule:
     """Let the groups take turns in proportion to their cells."""
-    shares = _shares(run.training.n_cells)
+    n_cells = np.asarray(run.training.n_cells)[:, 1:].sum(axis=1)
     # A step sees one group, so more groups take more steps.
-    n_steps = int(n_steps * min(len(shares) ** 0.5, TUNING.most_effort))
-    values = n_steps, shares, steady, first_control_weight
+    n_steps = int(n_steps * min(len(n_cells) ** 0.5, TUNING.most_effort))
+    values = n_steps, n_cells / n_cells.sum(), steady, first_control_weight
     return Schedule(*map(np.asarray, values))
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from burstflow.data.design import StartState
-from burstflow.inference.calibration.ensemble import Calibrator, Trial, best_trial, effective_groups
+from burstflow.inference.calibration.ensemble import Calibrator, Trial, best_trial
 from burstflow.inference.calibration.free_parameters import (
     FreeParameters,
     with_edges_removed,
@@ -48,8 +48,7 @@ def steady_trials(
     A network that was fitted without the assumption keeps some edges that only mimic a clock. One
     that is fitted under it from the outset finds feedback less well. The two err differently.
     """
-    n_groups = effective_groups(calibrator.training_moments.n_cells)
-    penalty = _steady_penalty(calibrator.n_cells, n_groups)
+    penalty = _steady_penalty(calibrator.n_cells, len(calibrator.training.groups))
     starts = [with_edges_removed(first_fit, calibrator.centre)]
     if from_loop:
         starts.append(best_trial(from_loop).free)
@@ -71,7 +70,7 @@ def keeps_steady_start(
     return excess <= TUNING.steady_margin * (2 + n_genes) * max(n_cells / 1000, 1)
 
 
-def _steady_penalty(n_cells: float, n_groups: float) -> float:
+def _steady_penalty(n_cells: float, n_groups: int) -> float:
     """Scale the L1 weight with the noise of the loss's gradient, so that noise makes no edges.
 
     That noise grows with the cells, and also with the groups. Each group misfits in its
