@@ -16,7 +16,7 @@ from burstflow.model.parameters import CellState, Parameters, select
 from burstflow.model.regulation import activity
 from burstflow.model.stepped import SLOTS, Noise, Particles, Steps, step_rates, take_step
 
-# These hold for the fastest gene. With them, 60,000 cells cannot be told from exact ones.
+# These hold for the fastest gene. The error is then about that of sampling 30,000 cells.
 _STEPS_PER_MRNA_LIFETIME = 3
 _STEPS_PER_PROTEIN_LIFETIME = 12
 
